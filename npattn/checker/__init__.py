@@ -1,0 +1,12 @@
+"""A gradient checker for anything with `forward`, `backward`, `params` and `grads`.
+
+In reading order: differences.py (one slope, and how far to trust it), compare.py (one tensor),
+patterns.py (the usual mistakes) and check.py (a whole model, and which part is at fault).
+subject.py and promote.py hold a private float64 copy of the model; report.py prints the result.
+"""
+
+from npattn.checker.check import assert_gradients, gradcheck
+from npattn.checker.differences import METHODS
+from npattn.checker.report import Report, Row
+
+__all__ = ["METHODS", "Report", "Row", "assert_gradients", "gradcheck"]

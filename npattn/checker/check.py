@@ -1,0 +1,196 @@
+"""`gradcheck`: a whole model, tensor by tensor, and then its parts if it fails."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from npattn.checker.blame import blame
+from npattn.checker.compare import Comparison, typical_sizes
+from npattn.checker.differences import METHODS
+from npattn.checker.promote import is_layer
+from npattn.checker.report import Report, Row
+from npattn.checker.subject import Function, Subject, away_from_zero, describe
+from npattn.errors import InputError
+
+SMALL_MODEL = 2000  # up to this many entries in all, every entry is checked by default
+SMALL_TENSOR = 16  # in a larger model, only those of tensors up to this size are
+DIRECTIONS = 3
+
+
+def gradcheck(
+    layer: Any,
+    *inputs: Any,
+    gradient: Any = None,
+    method: str = "central",
+    directions: int | None = None,
+    seed: int = 0,
+    d_output: Any = None,
+    skip: Collection[str] = (),
+) -> Report:
+    """Compare `layer.backward` with the slopes of `layer.forward(*inputs)`, on a float64 copy.
+
+    gradient:   makes `layer` a plain function, and claims the gradient of its sum: an array (a
+                tuple for several inputs), or a function of the inputs that returns that.
+    method:     "central", "richardson" or "complex".
+    directions: random directions per tensor; 0 checks every entry; None chooses by size.
+    seed:       fixes the directions and `d_output`, and so the report.
+    d_output:   what `backward` receives; random by default.
+    skip:       names of parameters or inputs that have no gradient on purpose, such as labels.
+    """
+    if method not in METHODS:
+        raise InputError(f"no method {method!r}; choose from {', '.join(METHODS)}")
+    for name, value in (("directions", directions or 0), ("seed", seed)):
+        if not isinstance(value, int | np.integer) or value < 0:
+            raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}")
+    title = getattr(layer, "__name__", type(layer).__name__)
+    if gradient is not None and callable(layer) and d_output is None:
+        layer = Function(layer, gradient)
+    elif gradient is not None:
+        raise InputError("gradient= goes with a plain function, and without d_output=")
+    elif not is_layer(layer):
+        raise InputError(
+            f"cannot check {title}: pass an instance that has forward and backward, "
+            "or a function together with gradient="
+        )
+    checker = Checker(method, directions, seed)
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", np.exceptions.ComplexWarning)
+        rows = checker.rows(layer, inputs, {}, d_output, [skip] if isinstance(skip, str) else skip)
+        report = Report(title, method, rows)
+        if report.passed or isinstance(layer, Function):
+            return report
+        return blame(report, layer, inputs, checker.rows, np.random.default_rng(seed))
+
+
+def assert_gradients(layer: Any, *inputs: Any, **options: Any) -> Report:
+    """`gradcheck` for tests: a failure raises AssertionError, with the report as its message."""
+    __tracebackhide__ = True
+    report = gradcheck(layer, *inputs, **options)
+    if not report.passed:
+        raise AssertionError(str(report))
+    return report
+
+
+@dataclass(frozen=True)
+class Checker:
+    method: str
+    directions: int | None
+    seed: int
+
+    def rows(
+        self,
+        layer: Any,
+        inputs: tuple,
+        keywords: dict[str, Any],
+        d_output: Any = None,
+        skip: Collection[str] = (),
+    ) -> tuple[Row, ...]:
+        rng = np.random.default_rng([self.seed, 1])  # not the stream that drew the caller's inputs
+        subject = Subject(layer, inputs, keywords)
+        if unknown := [name for name in skip if name not in subject.names]:
+            raise InputError(f"cannot skip {unknown[0]!r}; the names are {subject.names}")
+        shapes = {name: subject.tensor(name).shape for name in subject.names if name not in skip}
+        if not shapes:
+            raise InputError("nothing to check: no parameters, and no floating-point input")
+
+        def fail_all(verdict: str, note: str) -> tuple[Row, ...]:
+            return tuple(Row(name, shape, verdict, note) for name, shape in shapes.items())
+
+        subject.start(rng, d_output)
+        unrepeatable = "forward is not repeatable: fix its random numbers and reset its state"
+        if not np.isfinite(subject.base).all():
+            return fail_all("nan", "forward returns NaN or infinity")
+        if not subject.repeats():
+            return fail_all("unrepeatable", unrepeatable)
+        try:
+            claims, again = subject.claims(clear=True), subject.claims(clear=False)
+        except Exception as error:
+            return fail_all("crash", f"backward raised {describe(error)}")
+
+        twin = _complex_twin(subject, layer, inputs) if self.method == "complex" else None
+        rows = []
+        for name, shape in shapes.items():
+            row = _malformed(name, shape, claims.get(name))
+            row = row or self.compare(subject, twin, name, claims[name], rng)
+            if row.verdict == "kink":
+                row = self.beside_kink(row, subject, claims[name], rng)
+            if row.passed and not _same(claims[name], again.get(name)):
+                note = "a second pass gives another gradient; backward must overwrite, not add"
+                row = Row(name, shape, "accumulates", note)
+            rows.append(row)
+        # A small dropout mask can repeat by chance.
+        if any(row.verdict != "ok" for row in rows) and not all(
+            subject.repeats() for _ in range(9)
+        ):
+            return fail_all("unrepeatable", unrepeatable)
+        return tuple(rows)
+
+    def compare(
+        self,
+        subject: Subject,
+        twin: Subject | None,
+        name: str,
+        claim: np.ndarray,
+        rng: np.random.Generator,
+        excuse_kinks: bool = True,
+    ) -> Row:
+        directions = self.directions
+        if directions is None:
+            total = sum(subject.tensor(name).size for name in subject.names)
+            directions = 0 if total <= SMALL_MODEL or claim.size <= SMALL_TENSOR else DIRECTIONS
+        return Comparison(subject, twin, name, claim, self.method, rng).row(
+            directions, excuse_kinks
+        )
+
+    def beside_kink(
+        self, row: Row, subject: Subject, claim: np.ndarray, rng: np.random.Generator
+    ) -> Row:
+        """No gradient is right or wrong at a kink, so judge it at a point close by."""
+        nearby = Subject(subject.layer, subject.arguments, subject.keywords)
+        for tensor in map(nearby.tensor, nearby.names):
+            tensor += 1e-3 * typical_sizes(tensor) * away_from_zero(rng, tensor.shape)
+        try:
+            nearby.start(rng, subject.d_output)
+            there = self.compare(nearby, None, row.name, nearby.claims(clear=True)[row.name], rng)
+        except (ArithmeticError, ValueError, AssertionError):
+            return replace(row, verdict="unclear", note=f"{row.note}; forward fails close by")
+        if there.verdict == "kink":  # kinks everywhere are rounding noise
+            return self.compare(subject, None, row.name, claim, rng, excuse_kinks=False)
+        if isinstance(subject.layer, Function) and not callable(subject.layer.gradient):
+            return replace(row, note=f"{row.note}; pass gradient= a function to check close by")
+        if there.passed:
+            return replace(row, note=f"{row.note}; the gradient is right close by")
+        return replace(there, note=f"checked beside a kink; {there.note}".rstrip("; "))
+
+
+def _malformed(name: str, shape: tuple[int, ...], claim: np.ndarray | None) -> Row | None:
+    """A failing row, if there is no point in measuring."""
+    if claim is None or claim.dtype.kind not in "fiub":
+        note = f"backward gives no real gradient for it; if that is meant, pass skip=[{name!r}]"
+        return Row(name, shape, "missing", note)
+    if claim.shape != shape:
+        hint = "; transposed?" if claim.shape == shape[::-1] else ""
+        return Row(name, shape, "shape", f"the gradient has shape {claim.shape}, not {shape}{hint}")
+    if not np.isfinite(claim).all():
+        index = tuple(np.argwhere(~np.isfinite(claim))[0].tolist())
+        return Row(name, shape, "nan", f"backward gives {claim[index]}", index=index)
+    return None
+
+
+def _same(first: np.ndarray, second: np.ndarray | None) -> bool:
+    if second is None or first.shape != second.shape:
+        return False
+    return np.allclose(first, second, 0, 1e-6 * np.abs(first).max())
+
+
+def _complex_twin(subject: Subject, layer: Any, inputs: tuple) -> Subject | None:
+    """A complex copy with the same loss, or None if the layer refuses complex numbers."""
+    try:
+        twin = Subject(layer, inputs, subject.keywords, np.complex128)
+        twin.base, twin.weights = twin.outputs().real, subject.weights
+    except Exception:
+        return None
+    return twin

@@ -1,0 +1,146 @@
+"""The slope of the loss along one line, and how far that number can be trusted.
+
+With g(t) = L(x + t v) - L(x), three ways to find g'(0):
+
+    central      D(h) = (g(h) - g(-h)) / 2h     truncation ~ h^2, rounding ~ eps / h
+    richardson   (4 D(h) - D(2h)) / 3           truncation ~ h^4, rounding ~ eps / h
+    complex      Im g(ih) / h                   truncation ~ h^2, and nothing is subtracted
+
+Steps are relative: v has the size of x. Everything is kept per output and summed last, so a
+large output does not drown a small one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from npattn.checker.subject import Subject
+
+METHODS = ("central", "richardson", "complex")
+SAFETY = 10.0  # tolerance = SAFETY * estimated error
+SHARP = 1e-7  # a relative error that ends the search for a better step
+VISIBLE = 0.02  # a relative error above which a slope cannot be told from zero
+RUNG = 16.0  # the ratio between the steps that the search tries
+
+
+class Line:
+    """g(t), for a `direction` v in the entries `index` of one tensor. Remembers its values."""
+
+    def __init__(self, subject: Subject, name: str, index: Any, direction: Any) -> None:
+        self.subject, self.name, self.index, self.direction = subject, name, index, direction
+        self.values: dict[complex, np.ndarray] = {}
+
+    def __call__(self, t: complex) -> np.ndarray:
+        if t not in self.values:
+            subject, tensor = self.subject, self.subject.tensor(self.name)
+            origin = tensor[self.index].copy()
+            tensor[self.index] = origin + t * self.direction
+            try:
+                self.values[t] = subject.weights * (subject.outputs() - subject.base)
+            except (ArithmeticError, ValueError, AssertionError):  # a step out of the domain
+                self.values[t] = np.full(subject.base.shape, np.nan)
+            subject.tensor(self.name)[self.index] = origin
+        return self.values[t]
+
+    def farthest(self) -> float:
+        """The largest step to try: as large as x itself, or as 1 if x is smaller."""
+        return max(1.0, 1 / float(np.abs(self.direction).max()))
+
+
+def first_step(method: str, eps: float) -> float:
+    """The step at which truncation and rounding balance, for a function of ordinary curvature."""
+    return eps ** (1 / 3 if method == "central" else 1 / 5)
+
+
+def slopes(line: Line, h: float, method: str) -> np.ndarray:
+    """Each output's share of g'(0)."""
+    if method == "complex":
+        return line(1j * h).imag / h
+    if method == "richardson":
+        return (4 * slopes(line, h, "central") - slopes(line, 2 * h, "central")) / 3
+    return (line(h) - line(-h)) / (2 * h)
+
+
+def bends(line: Line, h: float, method: str) -> np.ndarray:
+    """Each output's share of g''(0), from the same points as `slopes`."""
+    if method == "richardson":
+        return (4 * bends(line, h, "central") - bends(line, 2 * h, "central")) / 3
+    return (line(h) + line(-h)) / h**2
+
+
+@dataclass(frozen=True)
+class Estimate:
+    step: float
+    slope: float
+    errors: np.ndarray  # per output
+    error: float  # their sum over the outputs that the line moves
+    relative: float
+    rounding: float  # the part of `error` that any smooth function would have
+    kink: bool = False
+
+    def agrees(self, claim: float, slack: float = 0.0) -> bool:
+        return abs(claim - self.slope) <= SAFETY * self.error + slack
+
+
+def estimate(line: Line, h: float, method: str, reach: Any = False) -> Estimate:
+    """The slope at step h, and its error, by comparison with step 2h."""
+    subject, slope = line.subject, slopes(line, h, method)
+    truncation = np.abs(slopes(line, 2 * h, method) - slope)
+    # A smooth g has the same curvature at both steps. What differs is noise, or a kink.
+    noise = np.abs(bends(line, 2 * h, method) - bends(line, h, method)) * h
+    rounding = subject.eps * (np.abs(subject.weights * subject.base) + np.abs(slope)) / h
+    errors = truncation + noise + rounding
+    moved = reach | (line(2 * h) != 0) | (line(-2 * h) != 0)
+    size = np.abs(slope).sum()
+    relative = errors[moved].sum() / size if 0 < size < np.inf else np.inf
+    if not relative < VISIBLE:
+        moved = np.ones_like(moved)
+    error, relative = np.nan_to_num([errors[moved].sum(), relative], nan=np.inf, posinf=np.inf)
+    return Estimate(h, slope.sum(), errors, error, relative, rounding[moved].sum())
+
+
+def search(line: Line, method: str, reach: Any = False) -> Estimate:
+    """The best estimate on a ladder of steps. Most functions need only its first rung."""
+    best = first = estimate(line, first_step(method, line.subject.eps), method, reach)
+    for ratio in (RUNG, 1 / RUNG):
+        for h in _ladder(line, first.step, ratio):
+            if best.relative < SHARP:
+                return best
+            rung = estimate(line, h, method, reach)
+            if rung.relative < best.relative:
+                best = rung
+            elif best.relative < 1e-5:
+                break
+    if best.relative < 1e-5:
+        return best
+    # On a smooth curve, an error far above rounding shrinks with the step. At a kink it stays.
+    finer = estimate(line, first.step / RUNG, method, reach)
+    best = best if best.relative < VISIBLE else first
+    smooth = best.error <= 1e3 * best.rounding or finer.error < first.error / 2
+    return replace(best, kink=not smooth)
+
+
+def second_look(line: Line, method: str, claim: float, slack: float) -> Estimate:
+    """Spend what it takes to be sure, before `claim` is called wrong."""
+    reach = line(line.farthest()) != 0  # these outputs may hide a small change in their rounding
+    best = search(line, method, reach)
+    if best.kink or best.agrees(claim, slack):
+        return best
+    # One estimate of the error can be small by luck. Four hardly can.
+    others = [estimate(line, best.step * ratio, method, reach) for ratio in (0.83, 0.61, 0.37)]
+    spread = max(max(other.error, abs(other.slope - best.slope)) for other in others)
+    best = replace(best, error=max(best.error, spread))
+    # The step may have jumped over fine detail, such as the tanh in x + tanh(1e6 x) / 1e6.
+    for h in _ladder(line, best.step, 1 / RUNG):
+        rung = estimate(line, h, method, reach)
+        distinct = not best.agrees(rung.slope, 2 * SAFETY * rung.error)
+        if distinct and rung.relative < 1e-3 and rung.agrees(claim, slack):
+            return rung
+    return best
+
+
+def _ladder(line: Line, h: float, ratio: float) -> Iterator[float]:
+    while 10 * line.subject.eps < (h := h * ratio) < line.farthest():
+        yield h

@@ -1,0 +1,169 @@
+"""The thing under test: a private copy of a layer and its inputs, as named tensors.
+
+Its loss is L = sum(weights * output), so `backward(weights)` claims to return the gradient of L.
+The weights are random: with equal ones, a softmax would give the constant L = 1.
+"""
+
+import inspect
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npattn.checker.promote import promote
+from npattn.errors import InputError
+
+
+class Function:
+    """A function and the claimed gradient of its sum, dressed as a layer."""
+
+    def __init__(self, function: Callable[..., Any], gradient: Any) -> None:
+        self.forward, self.gradient, self.arguments = function, gradient, ()
+
+    def backward(self, _: Any) -> Any:
+        return self.gradient(*self.arguments) if callable(self.gradient) else self.gradient
+
+
+class Subject:
+    def __init__(
+        self, layer: Any, inputs: tuple, keywords: dict[str, Any], dtype: type = np.float64
+    ) -> None:
+        self.layer = layer if isinstance(layer, Function) else promote(layer, dtype)
+        self.arguments = _map(inputs, lambda value: _promote_input(value, dtype))
+        self.keywords = keywords
+        params = getattr(self.layer, "params", {})
+        for name, value in params.items():
+            if not isinstance(value, np.ndarray):  # a plain number cannot be changed in place
+                params[name] = np.array(value, dtype)
+        self.labels = _argument_names(layer.forward, len(inputs), taken=params)
+        self.inputs = {
+            name: value
+            for name, value in _leaves(dict(zip(self.labels, self.arguments, strict=True))).items()
+            if isinstance(value, np.ndarray) and value.dtype == dtype
+        }
+        self.names = [name for name in [*params, *self.inputs] if self.tensor(name).size]
+
+    def tensor(self, name: str) -> np.ndarray:
+        return self.inputs[name] if name in self.inputs else self.layer.params[name]
+
+    def forward(self) -> Any:
+        """The layer gets copies of the inputs, because it may write into them."""
+        return self.layer.forward(*_map(self.arguments, _copy), **self.keywords)
+
+    def outputs(self) -> np.ndarray:
+        return _flatten(self.forward())
+
+    def start(self, rng: np.random.Generator, d_output: Any = None) -> None:
+        """Run forward once, and fix the loss."""
+        output = self.forward()
+        self.base = _flatten(output)
+        if self.base.dtype.kind not in "fiub" or not self.base.size:
+            raise InputError("forward must return a real array, not empty, or a tuple of them")
+        kinds = [np.asarray(part).dtype for part in _leaves({"": output}).values()]
+        self.eps = float(max(np.finfo(k if k.kind == "f" else float).eps for k in kinds))
+
+        def draw(part: Any) -> Any:
+            if isinstance(self.layer, Function):
+                return np.ones(np.shape(part))
+            return None if part is None else away_from_zero(rng, np.shape(part))
+
+        if d_output is None:
+            d_output = _map(output, draw, nests=(tuple, list))
+        elif _shapes(d_output) != _shapes(output):
+            raise InputError(f"d_output must have the output's shapes, {_shapes(output)}")
+        self.d_output = _map(d_output, lambda d: d if d is None else np.array(d, float))
+        self.weights = _flatten(self.d_output)
+
+    def repeats(self) -> bool:
+        """Whether another forward pass gives the same output, to rounding."""
+        again, slack = self.outputs(), 100 * self.eps * np.abs(self.base).max()
+        return again.shape == self.base.shape and np.allclose(again, self.base, 0, slack)
+
+    def claims(self, clear: bool) -> dict[str, np.ndarray]:
+        """The gradients that one forward and one backward pass give, by name."""
+        if isinstance(self.layer, Function):
+            self.layer.arguments = _map(self.arguments, _copy)
+        for grad in getattr(self.layer, "grads", {}).values() if clear else ():
+            if isinstance(grad, np.ndarray) and grad.flags.writeable:
+                grad[...] = 0
+        self.forward()
+        before = {name: self.tensor(name).copy() for name in self.names}
+        returned = self.layer.backward(_map(self.d_output, _copy))
+        several = len(self.labels) > 1
+        if isinstance(returned, list) and several:
+            returned = tuple(returned)
+        if not isinstance(returned, tuple) or [type(a) for a in self.arguments] == [tuple]:
+            returned = (returned,)
+        found = _leaves(dict(zip(self.labels, returned, strict=False)))
+        found = {**found, **getattr(self.layer, "grads", {})}
+        claims = {name: np.array(found[name]) for name in self.names if found.get(name) is not None}
+        for name, values in before.items():  # some layers take their SGD step inside backward
+            self.tensor(name)[...] = values
+        return claims
+
+
+def away_from_zero(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Random numbers of size 0.5 to 1.5 and either sign, so that no entry goes unheard."""
+    uniform = rng.uniform(-1, 1, shape)
+    return np.asarray(uniform + np.copysign(0.5, uniform))
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line, with the last place outside NumPy that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = [frame for frame in frames if "numpy" not in Path(frame.filename).parts][-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return f"{type(error).__name__}: {str(error).strip()} ({place})"
+
+
+def _promote_input(value: Any, dtype: type) -> Any:
+    if not isinstance(value, np.ndarray | np.floating | float | list):
+        return value
+    array = np.array(value)
+    if array.dtype.kind == "c":
+        raise InputError('inputs must be real; method="complex" makes its own complex copies')
+    return array.astype(dtype) if array.dtype.kind == "f" else array
+
+
+def _argument_names(function: Callable[..., Any], count: int, taken: Any) -> list[str]:
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # a built-in function
+        parameters = []
+    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD][:count]
+    names = [f"input {name}" if name in taken else name for name in names]
+    return names + [f"input {i}" for i in range(len(names), count)]
+
+
+def _copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _map(tree: Any, function: Callable[[Any], Any], nests: Any = tuple) -> Any:
+    """Apply `function` to a value, or to each value in nested tuples such as (H, (h, s))."""
+    if isinstance(tree, nests):
+        return tuple([_map(branch, function, nests) for branch in tree])
+    return function(tree)
+
+
+def _leaves(trees: dict[str, Any]) -> dict[str, Any]:
+    """{"state": (h, s)} becomes {"state[0]": h, "state[1]": s}."""
+    leaves = {}
+    for name, tree in trees.items():
+        if isinstance(tree, tuple):
+            leaves.update(_leaves({f"{name}[{i}]": branch for i, branch in enumerate(tree)}))
+        else:
+            leaves[name] = tree
+    return leaves
+
+
+def _shapes(tree: Any) -> Any:
+    return _map(tree, np.shape, nests=(tuple, list))
+
+
+def _flatten(tree: Any) -> np.ndarray:
+    if isinstance(tree, tuple | list):
+        return np.concatenate([_flatten(branch) for branch in tree] or [[]])
+    return np.empty(0) if tree is None else np.asarray(tree).flatten()
