@@ -28,11 +28,10 @@ MOST_KINKS = 8
 
 
 def typical_sizes(tensor: np.ndarray) -> np.ndarray:
-    """The unit of each entry's step: its own size, or the tensor's mean if that is more."""
+    """The unit of each entry's step: its size, or the tensor's geometric mean if that is more."""
     sizes = np.where(np.isfinite(tensor), np.abs(tensor), 0)
-    return np.asarray(
-        np.maximum(sizes, np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1)
-    )
+    mean = np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
+    return np.asarray(np.maximum(sizes, mean))
 
 
 class Comparison:

@@ -77,7 +77,6 @@ class Estimate:
     errors: np.ndarray  # per output
     error: float  # their sum over the outputs that the line moves
     relative: float
-    rounding: float  # the part of `error` that any smooth function would have
     kink: bool = False
 
     def agrees(self, claim: float, slack: float = 0.0) -> bool:
@@ -98,7 +97,7 @@ def estimate(line: Line, h: float, method: str, reach: Any = False) -> Estimate:
     if not relative < VISIBLE:
         moved = np.ones_like(moved)
     error, relative = np.nan_to_num([errors[moved].sum(), relative], nan=np.inf, posinf=np.inf)
-    return Estimate(h, slope.sum(), errors, error, relative, rounding[moved].sum())
+    return Estimate(h, slope.sum(), errors, error, relative)
 
 
 def search(line: Line, method: str, reach: Any = False) -> Estimate:
@@ -115,11 +114,16 @@ def search(line: Line, method: str, reach: Any = False) -> Estimate:
                 break
     if best.relative < 1e-5:
         return best
-    # On a smooth curve, an error far above rounding shrinks with the step. At a kink it stays.
-    finer = estimate(line, first.step / RUNG, method, reach)
-    best = best if best.relative < VISIBLE else first
-    smooth = best.error <= 1e3 * best.rounding or finer.error < first.error / 2
-    return replace(best, kink=not smooth)
+    return replace(best if best.relative < VISIBLE else first, kink=_is_kink(line, first, method))
+
+
+def _is_kink(line: Line, first: Estimate, method: str) -> bool:
+    """As the step shrinks, truncation falls and rounding grows. The error at a kink stays put."""
+    finer = [estimate(line, first.step / RUNG**k, method) for k in (1, 2)]
+    steady = all(abs(rung.error / first.error - 1) < 0.2 for rung in finer)
+    # At a jump it grows as rounding does, but the jump is far too high for rounding.
+    height = max(np.abs(line.subject.base).max(), np.abs(line.direction).max())
+    return steady or finer[-1].error * finer[-1].step > 1e-3 * height
 
 
 def second_look(line: Line, method: str, claim: float, slack: float) -> Estimate:
