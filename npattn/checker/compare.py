@@ -141,6 +141,8 @@ class Comparison:
         elif (np.abs(measured) <= tolerance).all():
             verdict, scale = "zero", 1.0
             note = f"zero everywhere (to within {tolerance.max():.0e}), which proves little"
+        elif tolerance[worst] > BLUNT * scale:
+            note = "rounding in forward leaves only a coarse check; see the tolerance"
         note = "; ".join(filter(None, [note, self.remark]))
         index = lines[worst].index if by_entry else None
         numbers: Any = claimed[worst], measured[worst], gaps[worst], tolerance[worst]

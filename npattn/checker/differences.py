@@ -114,22 +114,28 @@ def search(line: Line, method: str, reach: Any = False) -> Estimate:
                 break
     if best.relative < 1e-5:
         return best
-    return replace(best if best.relative < VISIBLE else first, kink=_is_kink(line, first, method))
+    return replace(best if best.relative < VISIBLE else first, kink=_is_kink(line))
 
 
-def _is_kink(line: Line, first: Estimate, method: str) -> bool:
+def _is_kink(line: Line) -> bool:
     """As the step shrinks, truncation falls and rounding grows. The error at a kink stays put."""
-    finer = [estimate(line, first.step / RUNG**k, method) for k in (1, 2)]
-    steady = all(abs(rung.error / first.error - 1) < 0.2 for rung in finer)
+    h = first_step("central", line.subject.eps)
+    rungs = [estimate(line, h / RUNG**k, "central") for k in range(3)]
+    errors = [rung.error for rung in rungs]
     # At a jump it grows as rounding does, but the jump is far too high for rounding.
     height = max(np.abs(line.subject.base).max(), np.abs(line.direction).max())
-    return steady or finer[-1].error * finer[-1].step > 1e-3 * height
+    return max(errors) < 10 * min(errors) or errors[-1] * rungs[-1].step > 1e-3 * height
 
 
 def second_look(line: Line, method: str, claim: float, slack: float) -> Estimate:
     """Spend what it takes to be sure, before `claim` is called wrong."""
-    reach = line(line.farthest()) != 0  # these outputs may hide a small change in their rounding
+    far = np.abs(line(line.farthest())) + np.abs(line(-line.farthest()))
+    reach = far != 0  # these outputs may hide a small change in their rounding
     best = search(line, method, reach)
+    if best.relative >= VISIBLE:
+        # 1 - tanh(40) is exactly 0, yet it rounds as 1 does. The size farther away tells us so.
+        hidden = far[np.isfinite(far)].sum() / best.step + (not line.subject.base.any())
+        best = replace(best, error=best.error + line.subject.eps * hidden)
     if best.kink or best.agrees(claim, slack):
         return best
     # One estimate of the error can be small by luck. Four hardly can.

@@ -18,7 +18,7 @@ def promote(layer: Any, dtype: type) -> Any:
     If `self.W` and `params["W"]` were one array before, they are one array after.
     """
     if hasattr(layer, "astype"):
-        return layer.astype(dtype)
+        return _astype(layer, dtype)[0]
     visited: dict[int, Any] = {}
     deepcopy(layer, visited)
     contents = visited[id(visited)]  # deepcopy's own list of everything that it copied
@@ -28,11 +28,7 @@ def promote(layer: Any, dtype: type) -> Any:
         memo[id(old)], memo[id(np.dtype(old))] = dtype, np.dtype(dtype)
     for part in contents:
         if is_layer(part) and hasattr(part, "astype"):
-            memo[id(part)] = twin = part.astype(dtype)
-            for old_arrays, new_arrays in ((part.params, twin.params), (part.grads, twin.grads)):
-                memo[id(old_arrays)] = new_arrays
-                memo.update({id(array): new_arrays[name] for name, array in old_arrays.items()})
-                contents.append(old_arrays)  # an id means nothing once its object is freed
+            memo |= _astype(part, dtype)[1]
     tensors = [*getattr(layer, "params", {}).values(), *getattr(layer, "grads", {}).values()]
     for item in contents:
         if isinstance(item, np.ndarray):
@@ -41,6 +37,19 @@ def promote(layer: Any, dtype: type) -> Any:
         elif isinstance(item, np.floating):
             memo[id(item)] = np.float64(item)
     return deepcopy(layer, memo)
+
+
+def _astype(layer: Any, dtype: type) -> tuple[Any, dict[int, Any]]:
+    """The layer's own copy, and a memo from each of its old arrays to the new one."""
+    twin = layer.astype(dtype)
+    memo = {id(layer): twin}
+    for kind in {"params", "grads"} & set(getattr(layer, "__dict__", ())):
+        old, new = getattr(layer, kind), getattr(twin, kind)
+        memo |= {id(old): new} | {id(old[name]): new[name] for name in old if name in new}
+    for name, value in getattr(layer, "__dict__", {}).items():
+        if isinstance(value, np.ndarray) and id(value) in memo:  # a subclass's `self.W`
+            setattr(twin, name, memo[id(value)])
+    return twin, memo
 
 
 def _promote_array(array: np.ndarray, dtype: type, memo: dict[int, Any]) -> np.ndarray:

@@ -32,11 +32,8 @@ class Subject:
     ) -> None:
         self.layer = layer if isinstance(layer, Function) else promote(layer, dtype)
         self.arguments = _map(inputs, lambda value: _promote_input(value, dtype))
-        self.keywords = keywords
+        self.keywords, self.dtype = keywords, dtype
         params = getattr(self.layer, "params", {})
-        for name, value in params.items():
-            if not isinstance(value, np.ndarray):  # a plain number cannot be changed in place
-                params[name] = np.array(value, dtype)
         self.labels = _argument_names(layer.forward, len(inputs), taken=params)
         self.inputs = {
             name: value
@@ -46,7 +43,12 @@ class Subject:
         self.names = [name for name in [*params, *self.inputs] if self.tensor(name).size]
 
     def tensor(self, name: str) -> np.ndarray:
-        return self.inputs[name] if name in self.inputs else self.layer.params[name]
+        if name in self.inputs:
+            return self.inputs[name]
+        params = self.layer.params
+        if not isinstance(params[name], np.ndarray):  # a plain number cannot be changed in place
+            params[name] = np.array(params[name], self.dtype)
+        return params[name]
 
     def forward(self) -> Any:
         """The layer gets copies of the inputs, because it may write into them."""
@@ -112,6 +114,8 @@ def away_from_zero(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarr
 
 def describe(error: BaseException) -> str:
     """An exception in one line, with the last place outside NumPy that it passed through."""
+    if isinstance(error, SyntaxError):  # its own text gives the place
+        return f"SyntaxError: {error}"
     frames = traceback.extract_tb(error.__traceback__)
     frame = [frame for frame in frames if "numpy" not in Path(frame.filename).parts][-1]
     place = f"{Path(frame.filename).name}, line {frame.lineno}"

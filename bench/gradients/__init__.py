@@ -1,0 +1,1 @@
+"""Experiments with gradient checks. docs/experiments.md shows what each one finds."""
