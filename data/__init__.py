@@ -1,0 +1,1 @@
+"""The bundled example: hourly bike rentals (see README.md in this folder)."""

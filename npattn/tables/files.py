@@ -1,0 +1,221 @@
+"""One file or DataFrame to a sheet: named columns of cells, with each row's place as its index."""
+
+import csv
+import gzip
+import io
+import logging
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from npattn.errors import InputError
+from npattn.tables import cells
+from npattn.tables.layout import VALUES, Layout, find_layout, split
+from npattn.tables.names import match, tidy
+from npattn.tables.times import TIME_NAME
+
+log = logging.getLogger("npattn")
+
+HEAD = 300  # lines that settle the layout
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?|mean|average|gesamt|[合总]计", re.IGNORECASE)
+BLANKS = sorted({f(word) for word in cells.NO_NUMBER for f in (str.lower, str.upper, str.title)})
+
+
+@dataclass
+class Sheet:
+    name: str
+    frame: pd.DataFrame  # indexed by pairs such as ("a.csv line", 7), for messages
+    decimal: str | None = None  # the decimal mark, if it was given or the first lines prove it
+    commas: bool = False  # separated by commas, so that "1,234" is most likely 1234
+    labels: Collection[str] = ()  # the columns that were a DataFrame's index
+
+
+def frame_sheet(source: pd.DataFrame) -> Sheet:
+    frame, index = source.copy(deep=False), source.index
+    frame.attrs = {}
+    frame.columns = pd.Index(tidy(frame.columns))
+    frame.index = pd.MultiIndex.from_product([["row"], range(len(frame))])
+    labels: list[str] = []
+    if index.dtype.kind not in "iu" or index.name is not None:
+        for level, name in enumerate(index.names):
+            taken = name is None or str(name) in frame
+            labels.append(f"index level {level}" if taken else str(name))
+            frame.insert(level, labels[-1], pd.Series(index.get_level_values(level), frame.index))
+    return Sheet("the DataFrame", frame, labels=labels)
+
+
+def file_sheet(path: Path, encoding: str | None, decimal: str | None, text: list[str]) -> Sheet:
+    """Read a file. The columns named in `text` stay text even if they look like numbers."""
+    try:
+        with path.expanduser().open("rb") as file, _as_text(file, path, encoding) as stream:
+            return _parse(stream, str(path), decimal, text)
+    except FileNotFoundError:
+        raise InputError(f"no such file: {path}") from None
+    except (OSError, EOFError, UnicodeError, csv.Error, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
+
+
+def _as_text(file: IO[bytes], path: Path, encoding: str | None) -> IO[str]:
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _workbook(file, path)
+    binary: Any = file if file.seekable() else io.BytesIO(file.read())  # a pipe is read only once
+    if path.suffix.lower() == ".gz":
+        binary = gzip.GzipFile(fileobj=binary)
+    try:
+        return io.TextIOWrapper(binary, encoding or "utf-8", errors="backslashreplace")
+    except LookupError:
+        raise InputError(f'unknown --encoding "{encoding}"; try utf-8, cp1252 or gbk') from None
+
+
+def _workbook(file: IO[bytes], path: Path) -> IO[str]:
+    try:
+        with pd.ExcelFile(file, engine="openpyxl") as book:
+            grid = pd.read_excel(book, header=None, dtype=object, keep_default_na=False)
+            if len(book.sheet_names) > 1:
+                log.warning(f'{path}: read only the first sheet, "{book.sheet_names[0]}"')
+    except ImportError:
+        raise InputError(f"reading {path} needs openpyxl: pip install 'npattn[excel]'") from None
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
+        raise InputError(f"{path} is not a whole .xlsx workbook; save it again") from None
+    return io.StringIO(grid.to_csv(header=False, index=False, lineterminator="\n"))
+
+
+def _from_line(stream: IO[str], skipped: int) -> IO[str]:
+    stream.seek(0)
+    if stream.read(1) != "\ufeff":
+        stream.seek(0)
+    for _ in range(skipped):
+        stream.readline()
+    return stream
+
+
+def _parse(stream: IO[str], path: str, decimal: str | None, text: list[str]) -> Sheet:
+    head = list(islice(_from_line(stream, 0), HEAD))
+    if any("\0" in line for line in head[:5]):
+        raise InputError(f"{path} is not a text table; save it as CSV, or try --encoding utf-16")
+    if not any(line.strip() for line in head):
+        raise InputError(f"{path} is empty")
+    layout = find_layout(head)
+    names = _column_names(layout, path)
+    width = len(names)
+    kinds = dict(enumerate(layout.kinds))
+    sample = [(j, cells.number(c)) for row in layout.rows[:50] for j, c in enumerate(row)]
+    sample = [(j, number) for j, number in sample if kinds.get(j) == "number"]
+    decimal = decimal or cells.decimal_mark(number for _, number in sample)
+    as_text = {j for j, name in enumerate(names) if match(text, name)}
+    if decimal is None and layout.separator == ";":  # 1.234 waits for the rest of the file
+        as_text |= {j for j, number in sample if number and number.ambiguous}
+    blanks = {j: BLANKS if kinds.get(j) in VALUES else [""] for j in range(width + 1)}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are expected
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            frame = pd.read_csv(
+                _from_line(stream, layout.start),
+                sep=r"\s+" if layout.separator == " " else layout.separator,
+                names=range(width + 1),  # one to spare, which shows a row that is too long
+                index_col=False,
+                dtype=dict.fromkeys(as_text, object),
+                decimal=decimal or ".",
+                na_values=blanks,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                float_precision="round_trip",
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        _blank_rows(stream, layout, width, path)
+        cause = "a quote is never closed" if "EOF" in str(error) else str(error).strip()
+        raise InputError(f"cannot read {path}: {cause}") from None
+    uneven = frame.pop(width).notna().any() or frame[width - 1].isna().any() or width == 1
+    frame.columns = pd.Index(names)
+    lines = range(layout.start + 1, layout.start + 1 + len(frame))
+    frame.index = pd.MultiIndex.from_product([[f"{path} line"], lines])
+    frame = _without_notes(frame, layout)
+    if uneven and (blank := _blank_rows(stream, layout, width, path, frame.index)):
+        frame = frame[~frame.index.isin(blank, level=1)]
+    return Sheet(path, frame, decimal, layout.separator == ",")
+
+
+def _column_names(layout: Layout, path: str) -> list[str]:
+    names, width = layout.names, len(layout.kinds)
+    if not names:
+        log.warning(f'{path} has no header; its columns are called "column1" and so on')
+        return [f"column{j + 1}" for j in range(width)]
+    if len(names) < width and any(any(row[len(names) :]) for row in layout.rows):
+        labels = [row[0] for row in layout.rows if len(row) == width]
+        counts = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels)
+        if len(names) + 1 < width or (layout.kinds[0] == "number" and not counts):
+            raise _misfit(f"{path} line {layout.start + 1}", width, len(names))
+        if layout.separator == "," and layout.kinds[0] == "date" and TIME_NAME.search(names[0]):
+            raise _misfit(f"{path} line {layout.start + 1}", width, len(names))
+        names = ["", *names]  # R writes row labels without a name
+    return tidy(names + [""] * (width - len(names)))
+
+
+def _misfit(place: str, fields: int, width: int) -> InputError:
+    return InputError(
+        f"{place} has {fields} fields for {width} column names; "
+        "quote any value that holds the separator, and write NA for a missing one"
+    )
+
+
+def _blank_rows(
+    stream: IO[str], layout: Layout, width: int, path: str, index: pd.Index | None = None
+) -> list[int]:
+    """The lines with nothing on them. pandas pads short rows silently, so count the fields too."""
+    last = index[-1][1] if index is not None and len(index) else float("inf")
+    blank, short = [], []
+    rows = split(_from_line(stream, layout.start), layout.separator)
+    for line, (_, row) in enumerate(rows, layout.start + 1):
+        if line > last:
+            break
+        if len(row) == width and (width > 1 or row[0].strip() or layout.separator == ","):
+            continue
+        if not "".join(row).strip() or (len(row) == 1 and row[0].startswith("#")):
+            blank.append(line)
+        elif "".join(row[width:]).strip() or layout.separator == " ":
+            raise _misfit(f"{path} line {line}", len(row), width)
+        elif len(row) < len(layout.kinds):
+            short.append(line)
+    if short:
+        log.warning(
+            f"{path}: too few fields on {len(short):,} of its lines, from line {short[0]}; "
+            "the last columns count as missing there"
+        )
+    return blank
+
+
+def _without_notes(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """Drop totals and notes below the table, and the header where it comes again."""
+    valued = [j for j, kind in enumerate(layout.kinds) if kind in VALUES]
+    end = len(frame)
+    for position in range(end - 1, max(end - 30, 0), -1):
+        row = ["" if pd.isna(cell) else str(cell).strip() for cell in frame.iloc[position]]
+        kinds = [cells.kind(cell) for cell in row]
+        total = any(
+            TOTAL.fullmatch(row[j]) for j in {0, *valued} if j in valued or end == len(frame)
+        )
+        alone = len(row) > 1 and "word" in kinds and not VALUES & set(kinds)
+        if total or (alone and valued) or row[0].startswith("```"):
+            note = " ".join(filter(None, row))[:40]
+            log.warning(
+                '%s %d is not a row of data and is skipped: "%s"', *frame.index[position], note
+            )
+            end = position
+        elif any(row):
+            break
+    frame = frame.iloc[:end]
+    names = frame.columns[valued]
+    if len(names) and all(frame[name].dtype.kind == "O" for name in names):
+        again = frame[names[-1]].isin([names[-1]])
+        frame = frame[~again] if again.any() else frame
+    return frame

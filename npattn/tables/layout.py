@@ -1,0 +1,144 @@
+"""Where the table is in a file's first lines: its separator, its names and its first row."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from npattn.tables import cells
+from npattn.tables.times import TIME_NAME
+
+SEPARATORS = "\t;|, "  # the first wins a tie; a space stands for any run of white space
+UNIT = re.compile(r"[\[(].*|.*[%°].*|\w{1,4}/\w{1,3}|deg ?[cf]?|[kmh]?(wh?|pa)|units?|ticker", re.I)
+VALUES = {"number", "date", "clock"}
+Row = list[str]
+
+kind = lru_cache(4096)(cells.kind)
+
+
+@dataclass
+class Layout:
+    separator: str
+    names: Row  # empty without a header
+    kinds: list[str]  # what each column mostly holds, as `cells.kind` names it
+    start: int  # the lines above the first row of data
+    rows: list[Row]  # the first rows of data
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+    """Each row's cells, and the number of the line on which it ends."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader)
+
+
+def find_layout(lines: list[str]) -> Layout:
+    """The layout under the separator that leaves the most digits inside numbers and dates."""
+    used = [mark for mark in SEPARATORS if any(mark in line for line in lines)]
+    layouts = [_layout(lines, mark) for mark in dict.fromkeys([*used, "\t"])]
+    layouts = [one for one in layouts if one.separator != " " or len(one.kinds) > 1]
+    if layouts[0].separator == "\t" and len(layouts[0].kinds) > 1:
+        return layouts[0]  # a tab is never part of a value
+    sample = [line for line in lines if line.strip()][1:][-20:]
+
+    def merit(layout: Layout) -> tuple[int, bool, bool]:
+        found = [cell for _, row in split(sample, layout.separator) for cell in row]
+        text = "".join(cell for cell in found if kind(cell) in VALUES)
+        width = len(layout.kinds)
+        fits = len(layout.names) in (0, width)
+        return sum(map(str.isdigit, text)) if width > 1 or whole else -1, fits, width > 1
+
+    # One column is believed only if its lines are values as they stand, such as 1,5.
+    whole = 2 * sum(kind(line.strip().strip('"')) != "word" for line in sample) >= len(sample)
+    return max(layouts, key=merit)
+
+
+def _layout(lines: list[str], separator: str) -> Layout:
+    ends, rows = [], []
+    for end, row in split(lines, separator):
+        ends.append(end)
+        rows.append([cell.strip() for cell in row])
+    filled = [
+        i for i, row in enumerate(rows) if any(row) and not row[0].startswith(("```", "sep="))
+    ]
+    body = [rows[i] for i in filled if VALUES & set(map(kind, rows[i][:50]))][-40:]
+    if not body:  # words alone, or a header alone
+        top = filled[0] if filled else 0
+        return Layout(separator, rows[top], ["word"] * len(rows[top]), ends[top], [])
+    width = Counter(len(row) for row in reversed(body)).most_common(1)[0][0]
+    body = [row for row in body if len(row) == width]
+    kinds = [_usual(column) for column in zip(*body[len(body) // 3 :], strict=True)]
+    dates = [j for j, name in enumerate(kinds) if name == "date"][:1]
+
+    def count(i: int, wanted: set[str]) -> int:
+        pairs = zip(rows[i], kinds, strict=False)
+        return sum(usual in VALUES and kind(cell) in wanted for cell, usual in pairs)
+
+    def is_data(i: int, following: int) -> bool:
+        if count(following, {"word"}) > width // 2 and not count(following, VALUES):
+            return i != filled[0] and following == filled[-1]  # else the names are yet to come
+        if dates:
+            return len(rows[i]) > dates[0] and kind(rows[i][dates[0]]) == "date"
+        return count(i, VALUES) > count(i, {"word"}) and not rows[i][0].startswith("#")
+
+    pairs = zip(filled, filled[1:], strict=False)
+    first = next((i for i, following in pairs if is_data(i, following)), filled[-1])
+    above = [i for i in filled if i < first and "word" in map(kind, rows[i])]
+    if not above and _codes(rows[first], [rows[i] for i in filled if i > first][:20]):
+        above, first = [first], first + 1
+    names, top = _names({i: rows[i] for i in above}, width, dates, separator)
+    # Below the names, a row with a value in it is data, however damaged, and so is one of blanks.
+    for i in range(top + 1, first):
+        damaged = count(i, VALUES) > count(i, {"word"}) - 1 and count(i, VALUES) > 0
+        if names and (damaged or (any(rows[i]) and i > above[-1])):
+            first = i
+            break
+    while first > top + 1 and rows[first - 1] == [""] * width:
+        first -= 1
+    return Layout(separator, names, kinds, ends[first - 1] if first else 0, rows[first:])
+
+
+def _usual(column: Iterable[str]) -> str:
+    kinds = Counter(name for name in map(kind, column) if name != "blank")
+    return max(kinds, key=lambda name: (kinds[name], name != "word"), default="blank")
+
+
+def _codes(row: Row, below: list[Row]) -> bool:
+    """Whether a row of numbers is a header: 0, 1, 2 or stock codes or years, above decimals."""
+    codes = [cell for cell in row if cell]
+    if len(set(codes)) < len(codes) or not all(map(str.isdigit, codes)):
+        return False
+    counting = codes == [str(i) for i in range(len(codes))]
+    alike = len({len(code) for code in codes}) == 1 and len(codes[0]) >= 4
+    rest = [cell for other in below for cell in other[-len(codes) :] if kind(cell) == "number"]
+    decimals = 2 * sum(not cell.lstrip("-").isdigit() for cell in rest) > len(rest)
+    return (counting or alike) and decimals and (len(codes) > 1 or codes[0][0] == "0")
+
+
+def _names(above: dict[int, Row], width: int, dates: list[int], separator: str) -> tuple[Row, int]:
+    """The names and their row, from among titles, notes, group names and units."""
+    for row in above.values():
+        if row[0] == "#" and separator == " " and len(row) > width:
+            del row[0]
+        row[0] = row[0].lstrip("# ") or row[0]
+        while len(row) > width and not row[-1]:
+            del row[-1]
+
+    def merit(i: int) -> tuple[bool, int, bool, int]:
+        row = above[i]
+        names = {cell for cell in row if cell and not UNIT.fullmatch(cell)}
+        timed = any(TIME_NAME.search(row[j]) for j in dates if j < len(row))
+        numbers = sum(kind(cell) in VALUES for cell in row)
+        return len(row) == width, 2 * len(names) - numbers, timed and not numbers, i
+
+    if not above:
+        return [], -1
+    top = max(above, key=merit)
+    names = above[top]
+    if len(set(names) - {""}) < len(list(filter(None, names))):  # Close, Close above AAPL, MSFT
+        levels = [row for i, row in above.items() if len(row) == len(names) and abs(i - top) < 2]
+        names = [" ".join(parts) for parts in zip(*levels, strict=True)]
+    return names, top
