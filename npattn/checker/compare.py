@@ -53,7 +53,7 @@ class Comparison:
         self.slack = self.slack * np.abs(self.claim).max() + 1e-300
 
         self.real_method = "central" if method == "central" else "richardson"
-        line = self.random_line()
+        self.probe_line = line = self.random_line()
         self.probe = search(line, self.real_method)
         self.method, self.remark = method, ""
         if method == "complex" and not self.complex_safe(line):
@@ -87,7 +87,7 @@ class Comparison:
     def row(self, directions: int, excuse_kinks: bool = True) -> Row:
         """Check every entry, or that many random directions."""
         if directions:
-            lines = [self.random_line() for _ in range(directions)]
+            lines = [self.probe_line] + [self.random_line() for _ in range(directions - 1)]
             return self.judge(
                 lines, f"{directions} direction{'s' * (directions > 1)}", excuse_kinks
             )

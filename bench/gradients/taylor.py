@@ -1,0 +1,39 @@
+"""The order of the Taylor remainder |L(x + hv) - L(x) - h g.v|: 2 if g is right, 1 if not."""
+
+import numpy as np
+
+from bench.gradients.common import figure, options, print_table, save
+from npattn import DARNN
+from npattn.checker.differences import Line
+from npattn.checker.subject import Subject
+
+STEPS = 10.0 ** np.arange(-9, -0.9, 0.5)
+RANGES = {"1e-4 to 1e-2": slice(10, 15), "1e-6 to 1e-5": slice(6, 9)}
+FACTORS = {"left out": 0.0, "1% too large": 1.01, "0.01% too large": 1.0001, "right": 1.0}
+
+
+def main(argv=None):
+    args = options(__doc__).parse_args(argv)
+    subject, rng = Subject(*DARNN.example(), {}), np.random.default_rng(0)
+    subject.start(rng)
+    gradient = subject.claims(clear=True)["encoder.W"]
+    v = rng.normal(size=gradient.shape)
+    line = Line(subject, "encoder.W", ..., v)
+    changes = np.array([line(h).sum() for h in STEPS])
+
+    fig, ax = figure()
+    rows = []
+    for name, factor in FACTORS.items():
+        remainder = np.abs(changes - STEPS * factor * np.vdot(gradient, v))
+        fits = [np.polyfit(np.log(STEPS[r]), np.log(remainder[r]), 1) for r in RANGES.values()]
+        rows.append([name, *(f"{order:.2f}" for order, _ in fits)])
+        ax.loglog(STEPS, remainder, ".-", label=f"gradient {name}")
+    ax.set(xlabel="step h", ylabel="|L(x + hv) − L(x) − h g·v|")
+    ax.legend(frameon=False)
+    print_table("Order of the remainder", ["Gradient", *(f"h from {r}" for r in RANGES)], rows)
+    save(fig, args.out, "taylor")
+    return rows
+
+
+if __name__ == "__main__":
+    main()
