@@ -27,7 +27,7 @@ def located(checker, bug, said):
 def main(argv=None):
     parser = options(__doc__)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--scales", nargs="+", type=float, default=[1, 1e-3, 1e-6, 1e-10, 1e9])
+    parser.add_argument("--scales", nargs="+", type=float, default=[1, 1e-10, 1e-3, 1e3, 1e9])
     parser.add_argument("--bugs", nargs="+", choices=BUGS, default=list(BUGS), metavar="BUG")
     args = parser.parse_args(argv)
     checkers = {"npattn": npattn} | {name: PEERS[name] for name in args.peers}
@@ -59,9 +59,15 @@ def main(argv=None):
             alarm = ", but fails the right model" if results[name, scale, None][0] else ""
             row.append(f"{counts[-1]} / {found}{alarm}")
         places = [i + 0.27 * (k - (len(judges) - 1) / 2) for i in range(len(scales))]
-        ax.bar_label(ax.bar(places, counts, 0.25, label=name))
+        labels = [
+            f"{n}{'*' * results[name, s, None][0]}" for n, s in zip(counts, scales, strict=True)
+        ]
+        ax.bar_label(ax.bar(places, counts, 0.25, label=name), labels)
     ax.set_xticks(range(len(scales)), [row[0] for row in summary])
-    ax.set(xlabel="scale of the model's output", ylabel=f"bugs caught, of {len(args.bugs)}")
+    ax.set(
+        xlabel="scale of the output (* also fails the right model)",
+        ylabel=f"bugs caught, of {len(args.bugs)}",
+    )
     ax.grid(False)
     fig.legend(frameon=False, loc="outside upper center", ncols=3)
     print_table(f"Caught / located, of {len(args.bugs)}", ["Output scale", *judges], summary)

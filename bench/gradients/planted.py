@@ -90,7 +90,7 @@ class SigmoidNet(Part):
         d_z2 = d_y * self.y * (1 - self.y)
         d_W2 = outer(self.a, d_z2)
         if bug == "early-update":
-            W2 = W2 - 0.005 * d_W2
+            W2 = W2 - 0.001 * np.sign(d_W2)  # Adam's first step, which is the same at any scale
         d_z1 = (d_y if bug == "output-slope" else d_z2) @ W2.T * self.a * (1 - self.a)
         self.grads = {"W1": outer(self.x, d_z1), "W2": -d_W2 if bug == "sign" else d_W2}
         return d_z1 @ W1.T

@@ -1,15 +1,17 @@
 """The time of a gradient check of DA-RNN, beside `torch.autograd.gradcheck` on the same model."""
 
 import time
+from functools import partial
 
 import numpy as np
 
 from bench.gradients.common import figure, options, print_table, save
 from npattn import DARNN, assert_gradients
 
+CHECKERS = ("npattn, central", "npattn, complex", "PyTorch")
 # drivers, window, hidden, batch
 SMALL = ((3, 4, 3, 2), (4, 5, 6, 3))
-LARGE = ((81, 10, 64, 2), (81, 10, 64, 32), (81, 10, 64, 128))
+LARGE = ((81, 10, 64, 2), (81, 10, 64, 32))
 
 
 def torch_check(model, X, past, fast):
@@ -66,16 +68,15 @@ def torch_check(model, X, past, fast):
 def main(argv=None):
     parser = options(__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--shapes", type=int, default=5, help="time only the first few shapes")
+    parser.add_argument("--shapes", type=int, default=4, help="time only the first few shapes")
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args(argv)
     rng, rows, medians = np.random.default_rng(0), [], []
     for shape in (SMALL + LARGE)[: args.shapes]:
         (n, T, m, B), large = shape, shape in LARGE
         model, X, past = DARNN(n, T, m), rng.normal(size=(B, T, n)), rng.normal(size=(B, T - 1))
-        checks = [
-            lambda a=(model, X, past), k=None if large else 0: assert_gradients(*a, directions=k)
-        ]
+        ours = partial(assert_gradients, model, X, past, directions=None if large else 0)
+        checks = [ours, partial(ours, method="complex")]
         checks += [] if args.no_peers else [torch_check(model, X, past, fast=large)]
         times = np.empty((args.repeats, len(checks)))
         for repeat, k in np.ndindex(times.shape):  # interleaved
@@ -83,21 +84,23 @@ def main(argv=None):
             checks[k]()
             times[repeat, k] = time.perf_counter() - start
         medians.append(median := np.median(times, axis=0))
-        cells = [f"{np.median(t):.3f} ({t.min():.3f} to {t.max():.3f})" for t in times.T]
-        cells += ["-", "-"] if args.no_peers else [f"{median[1] / median[0]:.1f}"]
+        cells = [f"{np.median(t):.2f} ({t.min():.2f} to {t.max():.2f})" for t in times.T]
+        cells += (
+            ["-", "-"] if args.no_peers else [", ".join(f"{median[2] / t:.1f}" for t in median[:2])]
+        )
         rows.append([", ".join(map(str, shape)), "directions" if large else "every entry", *cells])
 
-    headings = ["Drivers, window, hidden, batch", "Check", "npattn", "PyTorch", "Ratio"]
+    headings = ["Drivers, window, hidden, batch", "Check", *CHECKERS, "Ratios"]
     print_table("Seconds: median and range", headings, rows)
     fig, ax = figure()
     for k, seconds in enumerate(np.transpose(medians)):
-        bars = ax.barh(np.arange(len(rows)) + 0.4 * k, seconds, 0.38, label=headings[2 + k])
+        bars = ax.barh(np.arange(len(rows)) + 0.28 * k, seconds, 0.26, label=CHECKERS[k])
         ax.bar_label(bars, fmt=" %.2f")
-    ax.set_yticks(np.arange(len(rows)) + 0.2, [f"{row[1]}\n{row[0]}" for row in rows])
+    ax.set_yticks(np.arange(len(rows)) + 0.28, [f"{row[1]}\n{row[0]}" for row in rows])
     ax.set(xlabel="seconds", ylabel=headings[0].lower())
     ax.invert_yaxis()
     ax.grid(False)
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(frameon=False, loc="best")
     save(fig, args.out, "speed")
     return rows
 

@@ -8,7 +8,7 @@ from npattn.checker.differences import Line
 from npattn.checker.subject import Subject
 
 STEPS = 10.0 ** np.arange(-9, -0.9, 0.5)
-RANGES = {"1e-4 to 1e-2": slice(10, 15), "1e-6 to 1e-5": slice(6, 9)}
+FITTED = slice(4, 9)  # h from 1e-7 to 1e-5: above rounding, and below where curvature hides a slip
 FACTORS = {"left out": 0.0, "1% too large": 1.01, "0.01% too large": 1.0001, "right": 1.0}
 
 
@@ -25,12 +25,12 @@ def main(argv=None):
     rows = []
     for name, factor in FACTORS.items():
         remainder = np.abs(changes - STEPS * factor * np.vdot(gradient, v))
-        fits = [np.polyfit(np.log(STEPS[r]), np.log(remainder[r]), 1) for r in RANGES.values()]
-        rows.append([name, *(f"{order:.2f}" for order, _ in fits)])
+        order, _ = np.polyfit(np.log(STEPS[FITTED]), np.log(remainder[FITTED]), 1)
+        rows.append([name, f"{order:.2f}"])
         ax.loglog(STEPS, remainder, ".-", label=f"gradient {name}")
     ax.set(xlabel="step h", ylabel="|L(x + hv) − L(x) − h g·v|")
     ax.legend(frameon=False)
-    print_table("Order of the remainder", ["Gradient", *(f"h from {r}" for r in RANGES)], rows)
+    print_table("Order of the remainder", ["Gradient", "Order, for h from 1e-7 to 1e-5"], rows)
     save(fig, args.out, "taylor")
     return rows
 

@@ -1,7 +1,7 @@
 """A gradient checker for anything with `forward`, `backward`, `params` and `grads`.
 
 In reading order: differences.py (one slope, and how far to trust it), compare.py (one tensor),
-patterns.py (the usual mistakes) and check.py (a whole model, and which part is at fault).
+patterns.py (the usual mistakes), check.py (a whole model) and blame.py (the part at fault).
 subject.py and promote.py hold a private float64 copy of the model; report.py prints the result.
 """
 

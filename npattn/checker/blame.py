@@ -70,7 +70,8 @@ def parts(layer: Any) -> Iterator[tuple[str, Any]]:
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 yield from within(f"{name}[{key!r}]", item, depth - 1)
 
-    found = [p for item in getattr(layer, "__dict__", {}).items() for p in within(*item, depth=2)]
+    attributes = getattr(layer, "__dict__", {})
+    found = [pair for name, value in attributes.items() for pair in within(name, value, depth=2)]
     yield from sorted(found, key=lambda pair: "[" in pair[0])  # a plain attribute is the best name
 
 

@@ -118,7 +118,7 @@ class Checker:
             if row.verdict == "kink":
                 row = self.beside_kink(row, subject, claims[name], rng)
             if row.passed and not _same(claims[name], again.get(name)):
-                note = "a second pass gives another gradient; backward must overwrite, not add"
+                note = "changes on a second pass; overwrite it, do not add"
                 row = Row(name, shape, "accumulates", note)
             rows.append(row)
         # A small dropout mask can repeat by chance.
@@ -141,9 +141,8 @@ class Checker:
         if directions is None:
             total = sum(subject.tensor(name).size for name in subject.names)
             directions = 0 if total <= SMALL_MODEL or claim.size <= SMALL_TENSOR else DIRECTIONS
-        return Comparison(subject, twin, name, claim, self.method, rng).row(
-            directions, excuse_kinks
-        )
+        comparison = Comparison(subject, twin, name, claim, self.method, directions, rng)
+        return comparison.row(excuse_kinks)
 
     def beside_kink(
         self, row: Row, subject: Subject, claim: np.ndarray, rng: np.random.Generator

@@ -5,24 +5,15 @@
 3. Only what looks wrong gets a second look, with a search for a step of its own.
 """
 
-from typing import Any
-
 import numpy as np
 
-from npattn.checker.differences import (
-    SAFETY,
-    VISIBLE,
-    Estimate,
-    Line,
-    search,
-    second_look,
-    slopes,
-)
+from npattn.checker.differences import SAFETY, VISIBLE, Line, search, second_look, slopes
 from npattn.checker.patterns import recognise
 from npattn.checker.report import Row
 from npattn.checker.subject import Subject, away_from_zero
 
 COMPLEX_STEP = 1e-30
+COMPLEX_TOLERANCE = 1e-12  # past this, real differences decide
 BLUNT = 1e-3  # agreement within a tolerance this wide, relative to the gradient, proves too little
 MOST_KINKS = 8
 
@@ -42,123 +33,122 @@ class Comparison:
         name: str,
         claim: np.ndarray,
         method: str,
+        directions: int,  # 0 for every entry
         rng: np.random.Generator,
     ) -> None:
-        self.subject, self.twin, self.name, self.rng = subject, twin, name, rng
-        self.claim = claim.astype(float)
-        self.sizes = typical_sizes(subject.tensor(name))
+        self.subject, self.twin, self.name, self.directions = subject, twin, name, directions
+        self.claim, self.sizes = claim.astype(float), typical_sizes(subject.tensor(name))
+        self.lines = [self.random_line(rng) for _ in range(directions or 1)]
+        self.method, self.remark = method, ""
+        self.probe = search(self.lines[0], "central" if method == "complex" else method)
+        if method == "complex" and not self.complex_safe(self.lines[0]):
+            self.method, self.remark = "richardson", "not complex-safe, so checked by richardson"
+            self.probe = search(self.lines[0], self.method)
+        if not directions:
+            self.lines = [self.entry_line(index) for index in np.ndindex(claim.shape)]
+        # A slope is per unit of t. Divided by its direction's length, it is per unit of x.
+        self.lengths = np.array(
+            [np.hypot.reduce(np.abs(line.direction).ravel()) for line in self.lines]
+        )
+
         # The claim has rounding of its own, and more of it if it went through float32.
         single = np.array_equal(self.claim, self.claim.astype(np.float32))
-        self.slack = SAFETY * float(np.finfo(np.float32 if single else float).eps)
-        self.slack = self.slack * np.abs(self.claim).max() + 1e-300
+        relative = SAFETY * float(np.finfo(np.float32 if single else float).eps)
+        relative += COMPLEX_TOLERANCE if self.method == "complex" else 0
+        self.slack = relative * np.abs(self.claim).max() + 1e-300
 
-        self.real_method = "central" if method == "central" else "richardson"
-        self.probe_line = line = self.random_line()
-        self.probe = search(line, self.real_method)
-        self.method, self.remark = method, ""
-        if method == "complex" and not self.complex_safe(line):
-            self.method, self.remark = "richardson", "not complex-safe, so checked by richardson"
-
-    def random_line(self) -> Line:
-        direction = self.sizes * away_from_zero(self.rng, self.sizes.shape)
+    def random_line(self, rng: np.random.Generator) -> Line:
+        direction = self.sizes * away_from_zero(rng, self.sizes.shape)
         return Line(self.subject, self.name, ..., direction)
 
     def entry_line(self, index: tuple[int, ...]) -> Line:
         return Line(self.subject, self.name, index, self.sizes[index])
 
-    def complex_slopes(self, line: Line) -> np.ndarray:
-        assert self.twin is not None
-        twin = Line(self.twin, self.name, line.index, line.direction)
-        return slopes(twin, COMPLEX_STEP, "complex")
+    def project(self, gradient: np.ndarray) -> np.ndarray:
+        """The slope that a gradient claims along each line."""
+        if not self.directions:
+            return gradient.ravel()
+        return np.array([np.vdot(line.direction, gradient) for line in self.lines]) / self.lengths
 
     def complex_safe(self, line: Line) -> bool:
         """`abs`, `std` or a real buffer loses the imaginary part; real differences notice."""
-        slope = self.complex_slopes(line).sum() if self.twin else np.nan
-        return not self.probe.kink and self.probe.agrees(slope)
+        return (
+            bool(self.twin) and not self.probe.kink and self.probe.agrees(self.first_look(line)[0])
+        )
 
     def first_look(self, line: Line) -> tuple[float, float]:
         """A slope at the probe's step, and the error to expect in it."""
-        if self.method == "complex":
-            shares = self.complex_slopes(line)
-            return shares.sum(), 10 * self.subject.eps * np.abs(shares).sum()
+        if self.method == "complex" and self.twin:
+            twin = Line(self.twin, self.name, line.index, line.direction)
+            return slopes(twin, COMPLEX_STEP, "complex").sum(), 0.0
         shares = slopes(line, self.probe.step, self.method)
+        line.values.clear()
         return shares.sum(), self.probe.errors @ (shares != 0) or self.probe.error
 
-    def row(self, directions: int, excuse_kinks: bool = True) -> Row:
-        """Check every entry, or that many random directions."""
-        if directions:
-            lines = [self.probe_line] + [self.random_line() for _ in range(directions - 1)]
-            return self.judge(
-                lines, f"{directions} direction{'s' * (directions > 1)}", excuse_kinks
-            )
-        lines = [self.entry_line(index) for index in np.ndindex(self.claim.shape)]
-        return self.judge(lines, "every entry", excuse_kinks)
+    def look_again(self, line: Line, claimed: float, length: float) -> tuple[float, float, bool]:
+        """The slope, its tolerance, and whether there is a kink: always by real differences."""
+        method = "central" if self.method == "central" else "richardson"
+        look = second_look(line, method, claimed * length, self.slack * length)
+        line.values.clear()
+        return look.slope / length, SAFETY * look.error / length + self.slack, look.kink
 
-    def judge(self, lines: list[Line], checked: str, excuse_kinks: bool) -> Row:
-        by_entry = lines[0].index is not ...
-        # Slopes are per unit of t. Divided by the direction's length, they are per unit of x.
-        directions = np.array([line.direction for line in lines]).reshape(len(lines), -1)
-        lengths = np.hypot.reduce(directions, axis=1)
-
-        def project(gradient: np.ndarray) -> np.ndarray:
-            if by_entry:
-                return np.array([gradient[line.index] for line in lines])
-            return directions @ gradient.ravel() / lengths
-
-        claimed, measured, errors = project(self.claim), np.empty(len(lines)), np.empty(len(lines))
-        for k, line in enumerate(lines):
-            measured[k], errors[k] = self.first_look(line)
-            line.values.clear()
-        measured, tolerance = measured / lengths, SAFETY * errors / lengths + self.slack
+    def measure(self, excuse_kinks: bool) -> tuple[np.ndarray, np.ndarray, str, int]:
+        """Each line's slope and tolerance, the verdict, and the line that decides it."""
+        claimed = self.project(self.claim)
+        measured, errors = (
+            np.transpose([self.first_look(line) for line in self.lines]) / self.lengths
+        )
+        tolerance = SAFETY * errors + self.slack
         excess = np.nan_to_num(np.abs(claimed - measured) / tolerance, nan=np.inf)
         blunt = tolerance > BLUNT * np.abs(np.nan_to_num(measured)).max()
-        doubted = (excess > 1) | blunt & (self.probe.kink or self.probe.relative < VISIBLE)
+        flat = self.probe.relative >= VISIBLE and not self.probe.kink  # no step would do better
+        doubted = np.flatnonzero((excess > 1) | (blunt & (not flat)))
 
-        wrong, kinks = None, []
-        for k in sorted(np.flatnonzero(doubted).tolist(), key=lambda k: -excess[k]):
-            look = self.look_again(lines[k], claimed[k], lengths[k])
-            if self.method != "complex" or not look.agrees(measured[k] * lengths[k]):
-                measured[k] = look.slope / lengths[k]
-            tolerance[k] = SAFETY * look.error / lengths[k] + self.slack
-            if look.kink and excuse_kinks:
+        kinks = []
+        for k in sorted(doubted.tolist(), key=lambda k: -excess[k]):
+            slope, tolerance[k], kink = self.look_again(self.lines[k], claimed[k], self.lengths[k])
+            if self.method != "complex" or not abs(slope - measured[k]) <= tolerance[k]:
+                measured[k] = slope
+            if kink and excuse_kinks:
                 kinks.append(k)
-            elif not abs(claimed[k] - measured[k]) <= tolerance[k]:
-                wrong = k
-            if wrong is not None or len(kinks) == MOST_KINKS:
+            elif not abs(claimed[k] - slope) <= tolerance[k]:
+                return measured, tolerance, "wrong", k
+            if len(kinks) == MOST_KINKS:
                 break
+        if kinks:
+            return measured, tolerance, "kink", kinks[0]
+        verdict = "zero" if (np.abs(measured) <= tolerance).all() else "ok"
+        return measured, tolerance, verdict, int(np.abs(claimed - measured).argmax())
 
-        gaps = np.abs(claimed - measured)
-        scale = np.nanmax(np.abs([claimed, measured]))
-        worst, verdict, note = int(gaps.argmax()), "ok", ""
-        if wrong is not None:
-            worst, verdict = wrong, "wrong"
-            note = recognise(self.claim, project, measured, tolerance, by_entry)
-        elif kinks:
-            worst, verdict = kinks[0], "kink"
+    def row(self, excuse_kinks: bool = True) -> Row:
+        values, tolerances, verdict, worst = self.measure(excuse_kinks)
+        claims, line, note = self.project(self.claim), self.lines[worst], ""
+        index = None if self.directions else line.index
+        claimed, measured, tolerance = claims[worst], values[worst], tolerances[worst]
+        scale = np.nanmax(np.abs([claims, values])) or 1.0
+        if verdict == "wrong":
+            note = recognise(self.claim, self.project, values, tolerances, not self.directions)
+            if self.directions and (found := self.locate(line)):
+                index, measured, tolerance = found
+                claimed, scale = self.claim[index], max(np.abs(self.claim).max(), abs(measured))
+        elif verdict == "kink":
             h = self.probe.step / 100
-            left, right = (lines[worst](t).sum() / t / lengths[worst] for t in (-h, h))
+            left, right = (line(t).sum() / t / self.lengths[worst] for t in (-h, h))
             note = f"no derivative here: the slope is {left:.3g} below and {right:.3g} above"
-        elif (np.abs(measured) <= tolerance).all():
-            verdict, scale = "zero", 1.0
-            note = f"zero everywhere (to within {tolerance.max():.0e}), which proves little"
-        elif tolerance[worst] > BLUNT * scale:
+        elif verdict == "zero":
+            within = f" (to within {tolerances.max():.0e})" if claims.any() or values.any() else ""
+            note, scale = f"zero everywhere{within}, which proves little", 1.0
+        elif tolerance > BLUNT * scale:
             note = "rounding in forward leaves only a coarse check; see the tolerance"
+
         note = "; ".join(filter(None, [note, self.remark]))
-        index = lines[worst].index if by_entry else None
-        numbers: Any = claimed[worst], measured[worst], gaps[worst], tolerance[worst]
-        if verdict == "wrong" and not by_entry and (found := self.locate(lines[worst])):
-            index, numbers = found
-            scale = max(np.abs(self.claim).max(), abs(numbers[1]))
-        numbers = map(float, np.divide(numbers, [1, 1, scale or 1, scale or 1]))
-        return Row(self.name, self.claim.shape, verdict, note, checked, index, *numbers)
+        count = f"{self.directions} direction{'s' * (self.directions > 1)}"
+        checked = count if self.directions else "every entry"
+        numbers = claimed, measured, abs(claimed - measured) / scale, tolerance / scale
+        return Row(self.name, self.claim.shape, verdict, note, checked, index, *map(float, numbers))
 
-    def look_again(self, line: Line, claimed: float, length: float) -> Estimate:
-        look = second_look(line, self.real_method, claimed * length, self.slack * length)
-        line.values.clear()
-        return look
-
-    def locate(self, line: Line) -> tuple[tuple[int, ...], tuple[float, ...]] | None:
-        """Halve a failing direction down to one wrong entry: log2(size) pairs of differences."""
+    def locate(self, line: Line) -> tuple[tuple[int, ...], float, float] | None:
+        """Halve a failing direction down to one wrong entry: its index, slope and tolerance."""
 
         def gap(entries: np.ndarray) -> float:
             direction = np.zeros(self.claim.shape)
@@ -170,8 +160,6 @@ class Comparison:
         while entries.size > 1:
             entries = max(np.array_split(entries, 2), key=gap)
         index = tuple(int(i) for i in np.unravel_index(entries[0], self.claim.shape))
-        claimed, length = self.claim[index], self.sizes[index]
-        look = self.look_again(self.entry_line(index), claimed, length)
-        measured, tolerance = look.slope / length, SAFETY * look.error / length + self.slack
-        gap_there = abs(claimed - measured)
-        return (index, (claimed, measured, gap_there, tolerance)) if gap_there > tolerance else None
+        claimed = self.claim[index]
+        slope, tolerance, _ = self.look_again(self.entry_line(index), claimed, self.sizes[index])
+        return (index, slope, tolerance) if abs(claimed - slope) > tolerance else None

@@ -1,10 +1,13 @@
 """Copy a layer into float64 or complex128, keeping the memory that its arrays share."""
 
 from copy import deepcopy
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
+
+from npattn.errors import InputError
 
 
 def is_layer(thing: Any) -> bool:
@@ -19,6 +22,8 @@ def promote(layer: Any, dtype: type) -> Any:
     """
     if hasattr(layer, "astype"):
         return _astype(layer, dtype)[0]
+    if isinstance(layer.forward, FunctionType) and getattr(layer, "params", None):
+        raise InputError("forward would not read a copy's params: make it a method of a class")
     visited: dict[int, Any] = {}
     deepcopy(layer, visited)
     contents = visited[id(visited)]  # deepcopy's own list of everything that it copied

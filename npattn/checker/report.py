@@ -1,10 +1,16 @@
 """What a check found, for a terminal, a notebook or a test."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from math import isnan, nan
 
-HEADINGS = "tensor shape checked worst backward measured error tolerance verdict".split()  # noqa: SIM905
+# Each column's heading, and its alignment in a terminal.
+COLUMNS = {
+    **dict.fromkeys(["tensor", "shape", "checked", "worst"], "<"),
+    **dict.fromkeys(["backward", "measured", "error", "tolerance"], ">"),
+    "verdict": "<",
+}
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class Report:
     def __getitem__(self, name: str) -> Row:
         return {row.name: row for row in self.rows}[name]
 
-    def __iter__(self):  # type: ignore[no-untyped-def]
+    def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
     def headline(self) -> str:
@@ -91,12 +97,10 @@ class Report:
         return [f"{', '.join(group)}: {note}" for note, group in names.items()]
 
     def __repr__(self) -> str:
-        table = [HEADINGS, *(row.cells() for row in self.rows)]
+        table = [list(COLUMNS), *(row.cells() for row in self.rows)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join(map(format, cells, map("{}{}".format, "<<<<>>>><", widths))).rstrip()
-            for cells in table
-        ]
+        formats = [f"{side}{width}" for side, width in zip(COLUMNS.values(), widths, strict=True)]
+        lines = ["  ".join(map(format, cells, formats)).rstrip() for cells in table]
         return "\n".join([self.headline(), *lines, *self.notes(), *self.diagnosis])
 
     def _repr_html_(self) -> str:
@@ -109,6 +113,6 @@ class Report:
         ]
         return (
             f"<p>{tagged('b', [self.headline()])}</p>"
-            f"<table><tr>{tagged('th', HEADINGS)}</tr>{''.join(rows)}</table>"
+            f"<table><tr>{tagged('th', list(COLUMNS))}</tr>{''.join(rows)}</table>"
             + tagged("div", [*self.notes(), *self.diagnosis])
         )

@@ -30,7 +30,7 @@ class Subject:
     def __init__(
         self, layer: Any, inputs: tuple, keywords: dict[str, Any], dtype: type = np.float64
     ) -> None:
-        self.layer = layer if isinstance(layer, Function) else promote(layer, dtype)
+        self.layer: Any = layer if isinstance(layer, Function) else promote(layer, dtype)
         self.arguments = _map(inputs, lambda value: _promote_input(value, dtype))
         self.keywords, self.dtype = keywords, dtype
         params = getattr(self.layer, "params", {})
@@ -123,12 +123,12 @@ def describe(error: BaseException) -> str:
 
 
 def _promote_input(value: Any, dtype: type) -> Any:
-    if not isinstance(value, np.ndarray | np.floating | float | list):
+    if not isinstance(value, float | list) and not hasattr(value, "__array__"):
         return value
-    array = np.array(value)
+    array = np.asarray(value)
     if array.dtype.kind == "c":
         raise InputError('inputs must be real; method="complex" makes its own complex copies')
-    return array.astype(dtype) if array.dtype.kind == "f" else array
+    return array.astype(dtype) if array.dtype.kind == "f" else value
 
 
 def _argument_names(function: Callable[..., Any], count: int, taken: Any) -> list[str]:
@@ -169,5 +169,5 @@ def _shapes(tree: Any) -> Any:
 
 def _flatten(tree: Any) -> np.ndarray:
     if isinstance(tree, tuple | list):
-        return np.concatenate([_flatten(branch) for branch in tree] or [[]])
+        return np.concatenate([_flatten(branch) for branch in tree] or [np.empty(0)])
     return np.empty(0) if tree is None else np.asarray(tree).flatten()

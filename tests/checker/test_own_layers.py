@@ -1,11 +1,12 @@
 """Readers write layers in many styles. None may confuse the checker, or be changed by it."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from npattn import assert_gradients, gradcheck
+from npattn import InputError, assert_gradients, gradcheck
 from npattn.checker import METHODS
 from npattn.layers import Dense, Layer
 
@@ -229,3 +230,10 @@ class Wrapper:
 def test_built_in_layers_mix_with_plain_ones(make):
     report = assert_gradients(make(), X, method="complex")
     assert report.error < 1e-14 and {row.verdict for row in report} == {"ok"}
+
+
+def test_closures_that_a_copy_cannot_reach_are_refused_rather_than_passed():
+    real = Scale(np.ones(3))
+    layer = SimpleNamespace(forward=lambda x: real.forward(x), backward=real.backward, **vars(real))
+    with pytest.raises(InputError, match="make it a method"):
+        gradcheck(layer, X)

@@ -1,0 +1,47 @@
+"""Each experiment runs, without PyTorch or JAX, and finds what docs/experiments.md says."""
+
+from importlib import import_module
+
+import pytest
+
+pytest.importorskip("matplotlib")
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(name, *words):
+        rows = import_module(f"bench.gradients.{name}").main(["--out", str(tmp_path), *words])
+        (plot,) = tmp_path.iterdir()
+        assert plot.read_bytes().startswith(b"\x89PNG") and "| ---" in capsys.readouterr().out
+        return rows
+
+    return run
+
+
+def test_each_method_beats_the_one_before_in_float64(run):
+    errors = [float(row[2]) for row in run("step_size") if row[0] == "float64"]
+    assert errors == sorted(errors, reverse=True) and errors[-1] < 1e-14
+
+
+def test_only_the_right_gradient_leaves_a_remainder_of_second_order(run):
+    assert [round(float(row[-1])) for row in run("taylor")] == [1, 1, 1, 2]
+
+
+def test_attention_carries_gradient_to_the_oldest_row(run):
+    without, *others = (float(row[-1]) for row in run("distance", "--seeds", "1"))
+    assert min(others) > 1000 * without
+
+
+def test_the_gallery_counts_what_is_caught_and_located(run):
+    summary = run("gallery", "--peers", "--scales", "1e-10", "--bugs", "early-update", "residual")
+    assert summary == [["1e-10", "2 / 2"]]
+
+
+def test_right_cases_pass_and_fail_when_one_percent_off(run):
+    _, cases, false_alarms, caught, _, missed = run("false_alarms", "--cases", "30")[-1]
+    assert (cases, false_alarms, missed) == (30, 0, 0) and caught >= 27
+
+
+def test_the_timing_runs(run):
+    (row,) = run("speed", "--no-peers", "--shapes", "1", "--repeats", "1")
+    assert row[1] == "every entry" and float(row[2].split()[0]) > 0
