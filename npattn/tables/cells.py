@@ -22,6 +22,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _CLOCK = re.compile(CLOCK, re.IGNORECASE)
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?)[$€£¥₹]? ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
     r"(?P<exponent>[eE][-+]?\d+)?(?P<unit> ?(?:[^\W\d]|[%°$€£¥₹/]){1,6}[23]?)?(?P<after>[-)]?)"
@@ -74,6 +75,8 @@ def kind(text: str) -> str:
     text = text.strip()
     if text.lower() in NO_NUMBER:
         return "blank"
-    if _DATE.fullmatch(text):
-        return "date"
-    return "clock" if _CLOCK.fullmatch(text) else "number" if number(text) else "word"
+    if _PLAIN.fullmatch(text):
+        return "number"
+    if _CLOCK.fullmatch(text):
+        return "clock"
+    return "date" if _DATE.fullmatch(text) else "number" if number(text) else "word"

@@ -2,11 +2,13 @@
 
 import logging
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from npattn.errors import InputError
-from npattn.tables.files import Sheet
+from npattn.tables.files import Sheet, end_to_end
 from npattn.tables.names import match
 
 log = logging.getLogger("npattn")
@@ -33,9 +35,12 @@ def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
     frames = [frame for frame in frames if len(frame)] or frames[:1]
     if len(frames) == 1:
         return frames[0]
-    # A column that is text in one file may be empty, and so numeric, in another.
-    words = {name for frame in frames for name in frame if frame[name].dtype.kind == "O"}
-    return pd.concat([f.astype({n: object for n in f if n in words}) for f in frames])
+    index = frames[0].index.append([frame.index for frame in frames[1:]])
+    columns = {}
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        pieces = [f.pop(name) if name in f else pd.Series(np.nan, f.index) for f in frames]
+        columns[name] = end_to_end(pieces).array
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def _merged(sheets: list[Sheet], frame: pd.DataFrame) -> Sheet:
@@ -81,7 +86,9 @@ def join_times(tables: list[pd.DataFrame], sheets: list[Sheet]) -> pd.DataFrame:
             )
         if zones[0] not in (None, "no date"):
             table = table.tz_convert(zones[0])
-        table = table.rename(columns=lambda name, known=joined.columns: match(known, name) or name)
+        table = table.rename(
+            columns={name: match(joined.columns, name) or name for name in table.columns}
+        )
         both = joined.index.intersection(table.index)
         shared = joined.columns.intersection(table.columns)
         if both.empty and shared.empty:
@@ -97,7 +104,7 @@ def join_times(tables: list[pd.DataFrame], sheets: list[Sheet]) -> pd.DataFrame:
             old, new = joined[name].astype(object), table.pop(name).astype(object)
             if (old.notna() & new.notna() & (old != new)).any():
                 raise _clash(name, sheet)
-            dtype = float if joined[name].dtype.kind == "f" else "category"
+            dtype: Any = float if joined[name].dtype.kind == "f" else "category"
             joined[name] = pd.Series(old.to_numpy(), index).mask(old.isna(), new).astype(dtype)
         joined = pd.concat([joined, table], axis=1)
     return joined

@@ -59,13 +59,10 @@ def parse_dates(
 ) -> tuple[pd.DatetimeIndex, str | None]:
     """The column's times plus `clock` seconds, NaT where unreadable, and the order of its dates."""
     column = column.astype(object)
-    if re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", str(column.iloc[0])):
-        plain = not column.astype(str).str.contains(r":.*[-+Z]").any()
-        if (
-            plain
-            and (times := pd.to_datetime(column, format="ISO8601", errors="coerce")).notna().all()
-        ):
-            return pd.DatetimeIndex(times) + duration(np.zeros(len(times)) + clock), None
+    if column.astype(str).str.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?").all():  # the fast way
+        times = pd.DatetimeIndex(pd.to_datetime(column, format="ISO8601", errors="coerce"))
+        if not times.hasnans:
+            return times + duration(np.zeros(len(times)) + clock), None
     parts = column.map(lambda cell: " ".join(str(cell).lower().split())).str.extract(STAMP)
     within = duration(each_distinct(parts[1].fillna("0:00"), clock_seconds) + clock)
     codes, days = pd.factorize(parts[0])
@@ -101,14 +98,18 @@ def _days(words: pd.Series, formats: list[str]) -> np.ndarray:
         if form == "%Y%m%d":
             todo &= (words.str.len() == 8).to_numpy()
         if todo.any():
-            days[todo] = pd.to_datetime(words[todo], format=form, errors="coerce")
+            read = pd.to_datetime(words[todo], format=form, errors="coerce")
+            if "%y" in form:  # 50 is 1950, not 2050
+                ahead = read.dt.year > pd.Timestamp.now().year + 10
+                read = read.mask(ahead, read - pd.DateOffset(years=100))
+            days[todo] = read
     return days
 
 
 def _choose(readings: dict[str, pd.DatetimeIndex], column: pd.Series, earlier: str | None) -> str:
     """The order that reads the most dates, or else spaces them far more evenly than the others."""
-    fewest = min(times.isna().sum() for times in readings.values())
-    left = {o: times for o, times in readings.items() if times.isna().sum() == fewest}
+    fewest = min(np.sum(times.isna()) for times in readings.values())
+    left = {o: times for o, times in readings.items() if np.sum(times.isna()) == fewest}
     first = next(iter(left))
     if fewest or all(times.equals(left[first]) for times in left.values()):
         return earlier if earlier in left else first

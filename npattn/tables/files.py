@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from npattn.errors import InputError
@@ -24,6 +25,11 @@ from npattn.tables.times import TIME_NAME
 
 log = logging.getLogger("npattn")
 
+# From pandas 3.1 on, every float is parsed exactly, and the option is deprecated.
+EXACT: dict[str, Any] = {"float_precision": "round_trip"}
+if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1):
+    EXACT = {}
+CELLS = 1_000_000  # parsed at a time
 HEAD = 300  # lines that settle the layout
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?|mean|average|gesamt|[合总]计", re.IGNORECASE)
 BLANKS = sorted({f(word) for word in cells.NO_NUMBER for f in (str.lower, str.upper, str.title)})
@@ -77,15 +83,22 @@ def _as_text(file: IO[bytes], path: Path, encoding: str | None) -> IO[str]:
 
 def _workbook(file: IO[bytes], path: Path) -> IO[str]:
     try:
-        with pd.ExcelFile(file, engine="openpyxl") as book:
-            grid = pd.read_excel(book, header=None, dtype=object, keep_default_na=False)
-            if len(book.sheet_names) > 1:
-                log.warning(f'{path}: read only the first sheet, "{book.sheet_names[0]}"')
+        grids = pd.read_excel(
+            file,
+            sheet_name=None,
+            engine="openpyxl",
+            header=None,
+            dtype=object,
+            keep_default_na=False,
+        )
     except ImportError:
         raise InputError(f"reading {path} needs openpyxl: pip install 'npattn[excel]'") from None
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
         raise InputError(f"{path} is not a whole .xlsx workbook; save it again") from None
-    return io.StringIO(grid.to_csv(header=False, index=False, lineterminator="\n"))
+    largest = max(grids, key=lambda name: grids[name].size)
+    if sum(grid.size > 0 for grid in grids.values()) > 1:
+        log.warning(f'{path}: read only the largest sheet, "{largest}"')
+    return io.StringIO(grids[largest].to_csv(header=False, index=False, lineterminator="\n"))
 
 
 def _from_line(stream: IO[str], skipped: int) -> IO[str]:
@@ -100,7 +113,7 @@ def _from_line(stream: IO[str], skipped: int) -> IO[str]:
 def _parse(stream: IO[str], path: str, decimal: str | None, text: list[str]) -> Sheet:
     head = list(islice(_from_line(stream, 0), HEAD))
     if any("\0" in line for line in head[:5]):
-        raise InputError(f"{path} is not a text table; save it as CSV, or try --encoding utf-16")
+        raise InputError(f"{path} holds NUL bytes; save it as CSV, or try --encoding utf-16")
     if not any(line.strip() for line in head):
         raise InputError(f"{path} is empty")
     layout = find_layout(head)
@@ -113,36 +126,60 @@ def _parse(stream: IO[str], path: str, decimal: str | None, text: list[str]) -> 
     as_text = {j for j, name in enumerate(names) if match(text, name)}
     if decimal is None and layout.separator == ";":  # 1.234 waits for the rest of the file
         as_text |= {j for j, number in sample if number and number.ambiguous}
-    blanks = {j: BLANKS if kinds.get(j) in VALUES else [""] for j in range(width + 1)}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are expected
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            frame = pd.read_csv(
-                _from_line(stream, layout.start),
-                sep=r"\s+" if layout.separator == " " else layout.separator,
-                names=range(width + 1),  # one to spare, which shows a row that is too long
-                index_col=False,
-                dtype=dict.fromkeys(as_text, object),
-                decimal=decimal or ".",
-                na_values=blanks,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                float_precision="round_trip",
-            )
+        columns = _columns(_from_line(stream, layout.start), layout, width, decimal, as_text)
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        _blank_rows(stream, layout, width, path)
+        _blank_lines(stream, layout, width, path)  # names a line that is too long
         cause = "a quote is never closed" if "EOF" in str(error) else str(error).strip()
         raise InputError(f"cannot read {path}: {cause}") from None
-    uneven = frame.pop(width).notna().any() or frame[width - 1].isna().any() or width == 1
-    frame.columns = pd.Index(names)
-    lines = range(layout.start + 1, layout.start + 1 + len(frame))
-    frame.index = pd.MultiIndex.from_product([[f"{path} line"], lines])
-    frame = _without_notes(frame, layout)
-    if uneven and (blank := _blank_rows(stream, layout, width, path, frame.index)):
-        frame = frame[~frame.index.isin(blank, level=1)]
+    uneven = columns.pop().notna().any() or columns[-1].isna().any() or width == 1
+    lines = np.arange(len(columns[0])) + layout.start + 1
+    keep = _data_rows(columns, names, layout, f"{path} line")
+    if uneven and keep.any():
+        keep &= ~np.isin(lines, _blank_lines(stream, layout, width, path, lines[keep][-1]))
+    rows = slice(None) if keep.all() else keep
+    frame = pd.DataFrame({name: columns.pop(0).to_numpy()[rows] for name in names}, copy=False)
+    frame.index = pd.MultiIndex.from_product([[f"{path} line"], lines[rows]])
     return Sheet(path, frame, decimal, layout.separator == ",")
+
+
+def _columns(
+    stream: IO[str], layout: Layout, width: int, decimal: str | None, as_text: set[int]
+) -> list[pd.Series]:
+    """The columns, and one to spare, which shows a row that is too long.
+
+    Reading in pieces and joining them a column at a time halves the peak memory.
+    """
+    valued = {j for j, kind in enumerate(layout.kinds) if kind in VALUES}
+    blanks: Any = {j: BLANKS if j in valued else [""] for j in range(width + 1)}
+    pieces: list[list[pd.Series]] = [[] for _ in blanks]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        for chunk in pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            names=list(blanks),
+            index_col=False,
+            dtype=dict.fromkeys(as_text, object),
+            decimal=decimal or ".",
+            na_values=blanks,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            chunksize=max(CELLS // width, 1000),
+            low_memory=False,
+            **EXACT,
+        ):
+            for j, column in enumerate(pieces):
+                column.append(chunk[j].copy())
+    return [end_to_end(pieces.pop(0)) for _ in blanks]
+
+
+def end_to_end(pieces: list[pd.Series]) -> pd.Series:
+    """One column from pieces, of which some may be text and others numbers or empty."""
+    if len({piece.dtype.kind in "iuf" or str(piece.dtype) for piece in pieces}) > 1:
+        pieces = [piece.astype(object) for piece in pieces]
+    return pd.concat(pieces, ignore_index=True)
 
 
 def _column_names(layout: Layout, path: str) -> list[str]:
@@ -168,11 +205,10 @@ def _misfit(place: str, fields: int, width: int) -> InputError:
     )
 
 
-def _blank_rows(
-    stream: IO[str], layout: Layout, width: int, path: str, index: pd.Index | None = None
+def _blank_lines(
+    stream: IO[str], layout: Layout, width: int, path: str, last: float = np.inf
 ) -> list[int]:
     """The lines with nothing on them. pandas pads short rows silently, so count the fields too."""
-    last = index[-1][1] if index is not None and len(index) else float("inf")
     blank, short = [], []
     rows = split(_from_line(stream, layout.start), layout.separator)
     for line, (_, row) in enumerate(rows, layout.start + 1):
@@ -194,28 +230,26 @@ def _blank_rows(
     return blank
 
 
-def _without_notes(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Drop totals and notes below the table, and the header where it comes again."""
+def _data_rows(
+    columns: list[pd.Series], names: list[str], layout: Layout, place: str
+) -> np.ndarray:
+    """Which rows are neither totals or notes below the table, nor the header once more."""
     valued = [j for j, kind in enumerate(layout.kinds) if kind in VALUES]
-    end = len(frame)
-    for position in range(end - 1, max(end - 30, 0), -1):
-        row = ["" if pd.isna(cell) else str(cell).strip() for cell in frame.iloc[position]]
-        kinds = [cells.kind(cell) for cell in row]
-        total = any(
-            TOTAL.fullmatch(row[j]) for j in {0, *valued} if j in valued or end == len(frame)
-        )
-        alone = len(row) > 1 and "word" in kinds and not VALUES & set(kinds)
-        if total or (alone and valued) or row[0].startswith("```"):
-            note = " ".join(filter(None, row))[:40]
+    keep = np.ones(len(columns[0]), bool)
+    for i in range(len(keep) - 1, 0, -1)[:30]:
+        row = ["" if pd.isna(cell := column.iloc[i]) else str(cell).strip() for column in columns]
+        kinds = set(map(cells.kind, row))
+        note = valued and len(row) > 1 and "word" in kinds and not VALUES & kinds
+        labelled = [j for j in {0, *valued} if TOTAL.fullmatch(row[j])]
+        total = any(columns[j].isin([row[j]]).sum() <= 1 for j in labelled)
+        if note or total or row[0].startswith("```"):
+            text = " ".join(filter(None, row))[:40]
             log.warning(
-                '%s %d is not a row of data and is skipped: "%s"', *frame.index[position], note
+                f'{place} {layout.start + 1 + i} is no row of data and is skipped: "{text}"'
             )
-            end = position
+            keep[i:] = False
         elif any(row):
             break
-    frame = frame.iloc[:end]
-    names = frame.columns[valued]
-    if len(names) and all(frame[name].dtype.kind == "O" for name in names):
-        again = frame[names[-1]].isin([names[-1]])
-        frame = frame[~again] if again.any() else frame
-    return frame
+    if valued and all(columns[j].dtype.kind == "O" for j in valued):
+        keep &= ~columns[valued[-1]].isin([names[valued[-1]]]).to_numpy()
+    return keep

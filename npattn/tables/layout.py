@@ -87,7 +87,9 @@ def _layout(lines: list[str], separator: str) -> Layout:
     pairs = zip(filled, filled[1:], strict=False)
     first = next((i for i, following in pairs if is_data(i, following)), filled[-1])
     above = [i for i in filled if i < first and "word" in map(kind, rows[i])]
-    if not above and _codes(rows[first], [rows[i] for i in filled if i > first][:20]):
+    named = any(2 * sum(map(bool, rows[i])) > width for i in above)
+    valued = [[c for c, k in zip(rows[i], kinds, strict=False) if k in VALUES] for i in filled]
+    if not named and (count(first, {"word"}) or _codes(*valued[filled.index(first) :][:20])):
         above, first = [first], first + 1
     names, top = _names({i: rows[i] for i in above}, width, dates, separator)
     # Below the names, a row with a value in it is data, however damaged, and so is one of blanks.
@@ -106,16 +108,17 @@ def _usual(column: Iterable[str]) -> str:
     return max(kinds, key=lambda name: (kinds[name], name != "word"), default="blank")
 
 
-def _codes(row: Row, below: list[Row]) -> bool:
+def _codes(row: Row, *below: Row) -> bool:
     """Whether a row of numbers is a header: 0, 1, 2 or stock codes or years, above decimals."""
     codes = [cell for cell in row if cell]
-    if len(set(codes)) < len(codes) or not all(map(str.isdigit, codes)):
+    if not codes or len(set(codes)) < len(codes) or not all(map(str.isdigit, codes)):
         return False
     counting = codes == [str(i) for i in range(len(codes))]
     alike = len({len(code) for code in codes}) == 1 and len(codes[0]) >= 4
-    rest = [cell for other in below for cell in other[-len(codes) :] if kind(cell) == "number"]
+    rest = [cell for other in below for cell in other if kind(cell) == "number"]
     decimals = 2 * sum(not cell.lstrip("-").isdigit() for cell in rest) > len(rest)
-    return (counting or alike) and decimals and (len(codes) > 1 or codes[0][0] == "0")
+    padded = alike and any(code[0] == "0" for code in codes)
+    return padded or ((counting or alike) and decimals and len(codes) > 1)
 
 
 def _names(above: dict[int, Row], width: int, dates: list[int], separator: str) -> tuple[Row, int]:
@@ -138,7 +141,8 @@ def _names(above: dict[int, Row], width: int, dates: list[int], separator: str) 
         return [], -1
     top = max(above, key=merit)
     names = above[top]
-    if len(set(names) - {""}) < len(list(filter(None, names))):  # Close, Close above AAPL, MSFT
+    tickers = names[0] == "Ticker" and top - 1 in above  # Close, Close above AAPL, MSFT
+    if tickers or len(set(names) - {""}) < len(list(filter(None, names))):
         levels = [row for i, row in above.items() if len(row) == len(names) and abs(i - top) < 2]
         names = [" ".join(parts) for parts in zip(*levels, strict=True)]
     return names, top

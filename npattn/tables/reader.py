@@ -25,6 +25,7 @@ log = logging.getLogger("npattn")
 ROW_NUMBER = re.compile(
     r"#|no\.?|nr\.?|id|idx|index|level0|instant|obs|(row|record)(no|id|number)?"
 )
+DECISIONS = ("markers", "missing", "text")
 Reading = dict[str, Any]
 
 
@@ -61,6 +62,8 @@ def read_table(
         raise InputError(f'--decimal is "." or ",", not "{decimal}"')
     # A table that was read before is checked again, but nothing about it is decided again.
     own = getattr(items[0], "attrs", {}).get("reading") if len(items) == 1 else None
+    if own and like and own["missing"] is None and any(own[key] != like[key] for key in DECISIONS):
+        own = None  # it was read without knowing what the earlier table showed
     if own and time is missing is timezone is None and not _several(drop) and _is_tidy(items[0]):
         return items[0].copy(deep=False)
     like = own or like or {}
@@ -154,7 +157,7 @@ def _name_columns(
         names = [find_column(every, name) for name in _several(asked) if not match(gone, name)]
         reading[key] = names if key == "time" else dict.fromkeys(names, "as asked")
     for name, reason in like.get("dropped", {}).items():
-        if name in every and reason != "empty":
+        if name in every and reason == "as asked":
             reading["dropped"].setdefault(name, reason)
     reading["timeless"] = like.get("timeless", False) if time is None else not _several(time)
 

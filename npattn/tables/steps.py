@@ -27,7 +27,7 @@ def time_step(index: pd.Index) -> str | None:
     if usual >= 23 * 3600:  # days follow the clock on the wall
         gaps = _seconds_between(local)
     near = gaps[np.abs(gaps - usual) <= 0.4 * usual]
-    weekdays = usual >= 23 * 3600 and (local.dayofweek < 5).all()
+    weekdays = usual >= 23 * 3600 and (local.day_of_week < 5).all()
     if usual >= 26 * 86400:
         months = round(usual / (30.44 * 86400))
         from_end = local.days_in_month - local.day
@@ -44,7 +44,7 @@ def time_step(index: pd.Index) -> str | None:
         mean = usual
     unit = next((u for u, s in UNITS.items() if abs(mean - round(mean / s) * s) <= slack), "ns")
     step = f"{max(round(mean / UNITS[unit]), 1)}{unit}"
-    return "B" if step == "1D" and weekdays and (np.diff(local.dayofweek) < 0).any() else step
+    return "B" if step == "1D" and weekdays and (np.diff(local.day_of_week) < 0).any() else step
 
 
 def next_times(index: pd.Index, count: int, step: str | None = None) -> pd.Index:

@@ -31,6 +31,8 @@ PARTS = {
     "minute": "minute|min|mn",
     "second": "second|sec|ss",
 }
+# 18.00.00 and 18.30.00 cannot be dates, as 18.03.24 can.
+DOTTED_CLOCK = re.compile(r"(00\.\d\d|[012]?\d\.00|(1[3-9]|2\d)\.(1[3-9]|[2-5]\d))\.[0-5]\d")
 SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
@@ -42,8 +44,10 @@ def holds(column: pd.Series) -> str:
     if is_numeric(column) or column.dtype.kind == "m":
         return "number"
     filled = column.dropna()
-    kinds = [cells.kind(str(cell)) for cell in filled.iloc[:: len(filled) // 20 + 1]]
-    kinds = [kind for kind in kinds if kind != "blank"]
+    sample = [str(cell) for cell in filled.iloc[:: len(filled) // 20 + 1]]
+    if any(DOTTED_CLOCK.fullmatch(cell) for cell in sample):
+        return "clock"
+    kinds = [kind for kind in map(cells.kind, sample) if kind != "blank"]
     return max(sorted(set(kinds)), key=kinds.count, default="blank")
 
 
@@ -71,49 +75,59 @@ def _floats(column: pd.Series) -> np.ndarray:
 def find_time(frame: pd.DataFrame) -> list[str]:
     """The columns that tell the time, if it is safe to say. Hours join a date that repeats."""
     kinds = {str(name): holds(column) for name, column in frame.items()}
-    parts = {_part(name): name for name in reversed(kinds)}
-    named = [name for name in kinds if TIME_NAME.search(name) and kinds[name] != "blank"]
+    parts = {_part(name): name for name in reversed(kinds) if kinds[name] != "blank"}
+    named = [name for name in kinds if TIME_NAME.search(name)]
+    dates = [name for name, kind in kinds.items() if kind == "date"]
+    clocks = sorted((n for n in kinds if kinds[n] == "clock"), key=lambda name: name not in named)
 
     def repeats(names: list[str]) -> bool:
         rows = frame[names].dropna()
         return 4 * rows.duplicated().sum() > len(rows)
 
-    dates = [name for name, kind in kinds.items() if kind == "date"]
-    clocks = [name for name, kind in kinds.items() if kind == "clock"]
-    counts = [n for n in named if kinds[n] == "number" and _counts_time(frame[n].dropna())]
-    unread = [n for n in named if kinds[n] == "word" and re.search(r"\d", str(frame[n].max))]
-    unread = [n for n in unread if re.search(r"\d", str(frame[n].dropna().iloc[0]))]
-    chosen = dates[:1]
+    def has(pattern: str, name: str) -> bool:
+        return any(re.search(pattern, str(cell)) for cell in frame[name].dropna().iloc[:3])
+
+    def with_hours(chosen: list[str]) -> list[str]:
+        if clocks and clocks[0] in named and not has(r"\d:\d\d", chosen[0]):
+            return [*chosen, clocks[0]]
+        for name in clocks[:1] or [parts[part] for part in SECONDS if part in parts]:
+            if name not in chosen and repeats(chosen):
+                chosen.append(name)
+        return chosen
+
+    dates = dates or [n for i, n in enumerate(kinds) if _is_digit_date(frame[n], first=i == 0)]
     if len(dates) > 1:
-        chosen = [max(dates, key=lambda name: (not repeats([name]), name in named))]
-    if (
-        not chosen
-        and "year" in parts
-        and 1000 < np.nanmax(_floats(frame[parts["year"]]), initial=0) < 3000
-    ):
-        wanted = next(
-            (
-                p
-                for p in (["month", "day"], ["doy"], ["month"], ["quarter"])
-                if set(p) <= set(parts)
-            ),
-            [],
-        )
-        chosen = [parts[part] for part in ["year", *wanted]]
-        if repeats(chosen) and not (clocks or "hour" in parts) or (not wanted and counts):
-            chosen = []
-    chosen = chosen or counts[:1] or unread[:1]
-    if not chosen:
-        return [name for name in clocks if name in named][:1]
-    beside = list(kinds)[list(kinds).index(chosen[-1]) + 1 :][:1]
-    dayless = not re.search(r"\d:\d\d(?!:00$)|[1-9]0?:", str(frame[chosen[0]].dropna().iloc[-1]))
-    clocks = [name for name in clocks if name in named] or clocks
-    if clocks and (repeats(chosen) or (dayless and clocks[0] in named and clocks[:1] == beside)):
-        return [*chosen, clocks[0]]
-    for part in SECONDS:
-        if part in parts and parts[part] not in chosen and repeats(chosen):
-            chosen.append(parts[part])
-    return chosen
+        dates.sort(key=lambda name: (repeats([name]), name not in named))
+    if dates:
+        return with_hours(dates[:1])
+    calendar = []
+    if "year" in parts and np.nanmax(_floats(frame[parts["year"]]), initial=0) > 1000:
+        rest: list[list[str]] = [["month", "day"], ["doy"], ["month"], ["quarter"], []]
+        calendar = [parts[p] for p in ["year", *next(r for r in rest if parts.keys() >= set(r))]]
+        chosen = with_hours(list(calendar))
+        if len(calendar) == 3 or (len(calendar) == 2 and not repeats(chosen)):
+            return chosen
+    if counts := [n for n in named if kinds[n] == "number" and _counts_time(frame[n])]:
+        return with_hours(counts[:1])
+    if calendar and not repeats(calendar):
+        return calendar
+    # Dates that cannot be read must give an error, not a category for each row.
+    unread = [name for name in named if kinds[name] == "word" and has(r"\d", name)]
+    return (unread + [name for name in clocks if name in named])[:1]
+
+
+def _is_digit_date(column: pd.Series, first: bool) -> bool:
+    """Whether a column holds the likes of 20240131, or Unix times under a name such as open_time."""
+    named = re.search(r"dat[eu]|time|day|yyyy", str(column.name), re.IGNORECASE)
+    if not (is_numeric(column) and (first or named)):
+        return False
+    values = _floats(column.dropna())
+    steps = np.diff(values)
+    if len(values) < 2 or values.min() < 1e7 or (steps.min() < 0 < steps.max()):
+        return False
+    times = _from_numbers(values, "")
+    spelt = times is not None and f"{values[0]:.0f}".startswith(f"{times[0].year}")
+    return times is not None and not times.hasnans and (spelt or bool(named))
 
 
 def _counts_time(column: pd.Series) -> bool:
@@ -195,7 +209,7 @@ def _from_numbers(values: np.ndarray, name: str) -> pd.DatetimeIndex | None:
     length = len(f"{low:.0f}")
     if length in DIGITS and 1800 <= low / 10 ** (length - 4) < 2200:
         times = _from_digits(values, length)
-        if length == 8 or times.notna().mean() > 0.9:
+        if length == 8 or np.mean(times.notna()) > 0.9:
             return times
     if 1000 < low <= high < 2200 and (_part(name) == "year" or "date" in fold(name)):
         return _from_parts({"year": values}) if not np.nansum(values % 1) else None
@@ -219,11 +233,11 @@ def check_times(times: pd.Index, frame: pd.DataFrame) -> None:
         )
 
     if times.hasnans:
-        bad = times.isna()
+        bad = np.asarray(times.isna())
         cause = f'cannot read "{shown(bad)}" as a time' if shown(bad) else "the row has no time"
         raise InputError(
             f"{place(column, bad)}: {cause} (from {listed(frame.columns)}); "
-            "write it like 2024-01-31 18:30, or name other columns with --time"
+            "write it like 2024-01-31 18:30, or name other columns (or none) with --time"
         )
     if not times.is_unique:
         again = times.duplicated()

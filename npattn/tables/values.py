@@ -1,6 +1,7 @@
 """A column of cells to numbers or categories, and the numbers that stand for "missing"."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 
 from npattn.errors import InputError
 from npattn.tables import cells
+from npattn.tables.names import fold
 
 log = logging.getLogger("npattn")
 
@@ -48,8 +50,7 @@ def convert(
     if column.dtype.kind == "c":
         raise InputError(f'column "{column.name}" holds complex numbers; --drop it')
     if is_numeric(column) and not text:
-        values = column.to_numpy(dtype=float, na_value=np.nan) if _nullable(column) else column
-        return _finite(np.asarray(values, dtype=float)), None
+        return _finite((column if column.dtype == float else column.astype(float)).to_numpy()), None
     try:
         codes, uniques = pd.factorize(column)
     except TypeError:
@@ -61,15 +62,18 @@ def convert(
         if values is not None:
             return _finite(values[codes]), mark
     kept = pd.Categorical([None if label.lower() in cells.BLANKS else label for label in labels])
+    spellings: dict[str, str] = {}
+    for label in map(str, kept.categories if text is None else ()):
+        if (other := spellings.setdefault(fold(label).rstrip("."), label)) != label:
+            log.warning(f'column "{column.name}": "{other}" and "{label}" count as two categories')
+            break
     return kept.take(codes, allow_fill=True), None
 
 
-def _nullable(column: pd.Series) -> bool:
-    return not isinstance(column.dtype, np.dtype)
-
-
 def _label(cell: object) -> str:
-    text = str(cell).strip().encode(errors="backslashreplace").decode()
+    text = (
+        unicodedata.normalize("NFC", str(cell).strip()).encode(errors="backslashreplace").decode()
+    )
     return text.removesuffix(".0") if isinstance(cell, float) else text
 
 

@@ -1,0 +1,131 @@
+"""Spellings of numbers, words among numbers, and markers for missing values."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from npattn.errors import InputError
+from npattn.tables import read_table
+
+NAN = np.nan
+
+
+def file(cells, separator=";"):
+    return f"x{separator}other\n" + "".join(f'"{cell}"{separator}7\n' for cell in cells)
+
+
+@pytest.mark.parametrize(
+    "cells, values",
+    [
+        (["1,234.5", "2,000", "7"], [1234.5, 2000, 7]),
+        (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
+        (["1 234,5", "1\u202f000", "1'000"], [1234.5, 1000, 1000]),
+        (["12,34,567.5", "1"], [1234567.5, 1]),
+        (["0,123", "1,234"], [0.123, 1.234]),
+        (["4.97%", "-0.78 %"], [4.97, -0.78]),
+        (["101.41K", "1.1M", "2B", "950"], [101410, 1.1e6, 2e9, 950]),
+        (["293.1 K", "294 K"], [293.1, 294]),
+        (["55.5 °F", "54 °F"], [55.5, 54]),
+        (["$1,200.50", "-$3", "($4)", "5 €"], [1200.5, -3, -4, 5]),
+        (["(1.5)", "2.5-", "−3", "４.５", "+5"], [-1.5, -2.5, -3, 4.5, 5]),
+        (["1,5E+03", "2,5e-1"], [1500, 0.25]),
+        (["TRUE", "false", ""], [1, 0, NAN]),
+        (["1", "None", "null", "NA", "n/a", "-", "inf", "1e999"], [1] + [NAN] * 7),
+    ],
+)
+def test_numbers_as_people_write_them(read, cells, values):
+    assert_array_equal(read(file(cells))["x"], values)
+
+
+@pytest.mark.parametrize("cell, point, comma", [("1,234", 1234, 1.234), ("1.234", 1.234, 1234)])
+def test_an_open_decimal_mark_is_asked_for(read, cell, point, comma):
+    with pytest.raises(InputError, match=f'line 3: "{cell}".*--decimal'):
+        read(file(["5", cell]))
+    assert read(file([cell]), decimal=".")["x"].item() == point
+    assert read(file([cell]), decimal=",")["x"].item() == comma
+
+
+def test_the_decimal_mark_may_be_proved_late_and_by_another_column(read):
+    assert read("x;y\n" + "1.200;3\n" * 400 + "1.300;3,5\n")["x"].iloc[0] == 1200
+
+
+def test_between_commas_a_comma_groups_thousands(read):
+    assert read(file(["1,234", "987"], ","))["x"].tolist() == [1234, 987]
+
+
+@pytest.mark.parametrize("separator, decimal", [(",", "."), (";", ",")])
+def test_floats_come_back_to_the_last_bit(read, separator, decimal):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(500, 2)) * 10.0 ** rng.integers(-12, 13, (500, 2)))
+    text = frame.to_csv(sep=separator, decimal=decimal, index=False)
+    assert_array_equal(read(text), frame)
+
+
+def test_a_stray_word_is_missing_and_its_line_is_named(read, caplog):
+    assert_array_equal(read(file([1, 2, "#DIV/0!", 4]))["x"], [1, 2, NAN, 4])
+    assert '"#DIV/0!"' in caplog.text and "line 4" in caplog.text
+
+
+def test_a_sensor_that_mostly_fails_is_still_numbers(read):
+    assert read(file(["ERR"] * 20 + [1.5, 2.5, 3.5, 4.5]))["x"].count() == 4
+
+
+def test_words_are_categories_and_none_may_be_one(read):
+    column = read(file(["Rain", "None", "", "NA", " Rain "]))["x"]
+    assert list(column.cat.categories) == ["None", "Rain"]
+    assert column.cat.codes.tolist() == [1, 0, -1, -1, 1]
+
+
+def test_two_spellings_of_a_category_are_mentioned(read, caplog):
+    read(file(["Rain", "rain", "snow"]))
+    assert '"Rain" and "rain"' in caplog.text
+
+
+@pytest.mark.parametrize("marker", [-200, -999, -9999, -99.9, 9999, -32768])
+def test_a_repeated_marker_is_missing_with_a_notice(read, caplog, marker):
+    text = file([-3, 12, marker, 0, 25, marker, 8])
+    assert_array_equal(read(text)["x"], [-3, 12, NAN, 0, 25, NAN, 8])
+    assert f"{marker} counts as missing in 2 cells" in caplog.text
+    assert read(text, missing=[])["x"].count() == 7
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0, 0, 0, 5000, 5010, 5020, 5030, 5040],
+        [-200, -200, -150, -60, 10, 90, 180, 240],
+        [-200, -200, -199, -198, -197, -196, -195],
+        [0, 0, -200, 0, 0, -200],
+        [999, 999, 99, 199, 299, 499, 799],
+        [-12345, -12345, 1, 2, 3, 4, 5],
+        [-999, 1, 2, 3, 4, 5],
+    ],
+)
+def test_real_zeros_and_extremes_stay(read, values):
+    assert read(file(values))["x"].tolist() == values
+
+
+def test_a_lone_marker_is_pointed_out(read, caplog):
+    read(file([-999, 1, 2, 3]))
+    assert "--missing -999" in caplog.text
+
+
+def test_a_marker_that_repeats_in_one_column_counts_in_the_others():
+    table = read_table(pd.DataFrame({"a": [-999, -999, 1, 2], "b": [5, 6, -999, 7]}))
+    assert table.count().tolist() == [2, 3]
+
+
+def test_given_markers_replace_the_customary_ones(read):
+    table = read(file([-999, -999, 0, "off", 5]), missing=["0", "off"])
+    assert_array_equal(table["x"], [-999, -999, NAN, NAN, 5])
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "inf"])
+def test_a_missing_cell_keeps_its_row_and_is_not_filled(read, cell):
+    table = read(file([*range(50), cell, *range(49)]))
+    assert len(table) == 100 and np.flatnonzero(table["x"].isna()).tolist() == [50]
+
+
+def test_a_series_that_counts_up_is_not_taken_for_row_numbers(read):
+    assert list(read("y,x\n" + "".join(f"{i},5\n" for i in range(20)))) == ["y", "x"]
