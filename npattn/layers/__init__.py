@@ -1,0 +1,35 @@
+"""Layers, each with a backward pass derived by hand.
+
+Shape letters, for the whole project:
+
+    B  examples in a batch        n  drivers, or a layer's inputs       N  items attended to
+    T  rows in a window           m  encoder (or LSTM) size             F  features of an item
+    d  size of a projection       p  decoder size                       K  size of a key
+    S  rows of a recurrent state (2m for an LSTM)
+
+`forward` and `backward` speak batch first, (B, ...). Every other method speaks batch last,
+(..., B): an example is a column, as in the papers, and each gate is one contiguous block.
+`dx` is the gradient of the loss with respect to x, and `[a; b]` stacks vectors.
+
+Reading order: base, dense, recurrent, lstm, softmax, additive, dot_product; then, for long
+sequences, tiled and folded.
+"""
+
+from .additive import AdditiveAttention
+from .base import Layer
+from .dense import Dense, FeedForward
+from .dot_product import DotProductAttention
+from .losses import MeanSquaredError
+from .lstm import LSTM
+from .recurrent import Recurrent
+
+__all__ = [
+    "LSTM",
+    "AdditiveAttention",
+    "Dense",
+    "DotProductAttention",
+    "FeedForward",
+    "Layer",
+    "MeanSquaredError",
+    "Recurrent",
+]

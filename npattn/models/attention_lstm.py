@@ -1,0 +1,68 @@
+"""Attention-LSTM: an LSTM, dot-product attention from the window's last row, and a small net.
+
+H = LSTM(X)                                     every h_t as a row
+a = last row of softmax(Q K' / sqrt(d)) V       Q, K, V = H Wq, H Wk, H Wv
+y = net(a)
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..layers import LSTM, DotProductAttention, FeedForward
+from ..layers.activations import overflow_is_exact
+from ..layers.arrays import Array, Seed, batch_first, batch_last
+from .model import Model
+
+
+class AttentionLSTM(Model):
+    """`hidden` sizes the LSTM and the projections, and `head` the net's middle layer.
+
+    The `classic` net is all sigmoids, without biases, so its output lies between 0 and 1. It is
+    the default at the classic 4-3-1 size alone. Otherwise the net is tanh, then linear, with
+    biases.
+    """
+
+    def __init__(
+        self,
+        inputs: int = 16,
+        hidden: int = 4,
+        head: int = 3,
+        outputs: int = 1,
+        *,
+        classic: bool | None = None,
+        seed: Seed = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        sizes, rng = (hidden, head, outputs), np.random.default_rng(seed)
+        self.outputs, self.classic = outputs, sizes == (4, 3, 1) if classic is None else classic
+        self.lstm = LSTM(inputs, hidden, rng)
+        self.self_attention = DotProductAttention(hidden, last=True, seed=rng)
+        self.net = (
+            FeedForward(sizes, "sigmoid", "sigmoid", bias=False, seed=rng)
+            if self.classic
+            else FeedForward(sizes, "tanh", "linear", seed=rng)
+        )
+        super().__init__(dtype)
+
+    @overflow_is_exact
+    def forward(self, X: ArrayLike, *, keep: bool = True) -> Array:  # type: ignore[override]
+        """X (B, T, n) -> y (B,), or (B, outputs)."""
+        x = batch_last(self.receive("X", X, "B", "T", self.lstm.inputs))
+        H, _ = self.lstm.unroll(x, keep=keep)
+        return self.send(self.net.apply(self.self_attention.apply(H.swapaxes(0, 1))), keep)
+
+    def backward(self, dy: ArrayLike) -> Array:
+        """Fill `grads`, and return dX."""
+        dH = self.self_attention.apply_backward(self.net.apply_backward(self.receive_dy(dy)))
+        dx, _ = self.lstm.unroll_backward(dH.swapaxes(0, 1), {})
+        return batch_first(dx)
+
+    def weights(self) -> dict[str, Array]:
+        """`temporal` (B, T): the last row's weights over the window."""
+        return {"temporal": self.self_attention.weights()}
+
+    @classmethod
+    def example(cls, **options: Any) -> tuple[Self, tuple[Array, ...]]:
+        return cls(inputs=3, **options), (np.random.default_rng(0).normal(size=(2, 3, 3)),)
