@@ -1,4 +1,9 @@
-"""Files and DataFrames, as people save them, to one checked table in time order."""
+"""Files and DataFrames, as people save them, to one checked table in time order.
+
+reader.py leads: files.py and layout.py make a sheet of each source, combine.py puts sheets
+together, columns.py gives each column its part, times.py and dates.py build the index, and
+values.py and cells.py convert the rest. steps.py tells the step and the times to come.
+"""
 
 from npattn.tables.names import find_column
 from npattn.tables.reader import read_table

@@ -18,7 +18,7 @@ _DATE = re.compile(
     r"|[12]\d{3}(?:[-/m]\d\d?|[- ]?q[1-4])|(?:\d\d?/|\d\d-|q[1-4][- ])[12]\d{3}|\d{8}(?=[t ]\d)"
     rf"|(?:\d+(?:st|nd|rd|th)?[-/. ]*)?(?:{MONTHS})[a-z]*[-/., ]*\d+(?:\w\w)?(?:[-/, ]+\d+)?"
     rf"|\d{{4}}[- ](?:{MONTHS})[a-z]*"
-    r")(?:(?:t|,? +|_)\d[\d:.,]*(?: ?[ap]\.?m\.?)?(?: ?[a-z]{1,4})?(?: ?[-+][\d:]+)?)?",
+    r")(?:(?:t|,? +|_)\d[\d:.,]*(?: ?[ap]\.?m\.?)?(?: ?[a-z]{1,4})?(?: ?[-+][\d:]+(?: utc)?)?)?",
     re.IGNORECASE,
 )
 _CLOCK = re.compile(CLOCK, re.IGNORECASE)
@@ -68,6 +68,20 @@ def decimal_mark(numbers: Iterable[Number | None]) -> str | None:
     """The decimal mark that most of these numbers prove; 1,234 and 12 prove nothing."""
     lead = sum(bool(n.point) - bool(n.comma) for n in numbers if n)
     return None if lead == 0 else "." if lead > 0 else ","
+
+
+def mark_by_size(numbers: Iterable[Number | None]) -> str | None:
+    """The decimal mark of a column such as 955, 1.046, 1.120, whose points must group thousands."""
+    numbers = list(numbers)
+    pairs = [(n.point, n.comma) for n in numbers if n and n.point and n.comma]
+    if len(pairs) < sum(map(bool, numbers)):
+        return None  # some cell proves a mark
+    sizes = [(abs(float(point)), abs(float(comma))) for point, comma in pairs]
+    unsure = [size for size in sizes if size[0] != size[1]]
+    if len(unsure) < 3 or max(map(min, unsure)) >= 100:
+        return None
+    hundreds = any(100 <= point == comma < 1000 for point, comma in sizes)
+    return None if not hundreds else "." if unsure[0][0] > unsure[0][1] else ","
 
 
 def kind(text: str) -> str:

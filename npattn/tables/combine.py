@@ -37,7 +37,7 @@ def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
         return frames[0]
     index = frames[0].index.append([frame.index for frame in frames[1:]])
     columns = {}
-    for name in dict.fromkeys(name for frame in frames for name in frame):
+    for name in dict.fromkeys(name for frame in frames for name in frame.columns):
         pieces = [f.pop(name) if name in f else pd.Series(np.nan, f.index) for f in frames]
         columns[name] = end_to_end(pieces).array
     return pd.DataFrame(columns, index, copy=False)

@@ -14,16 +14,18 @@ from npattn.tables.values import place
 log = logging.getLogger("npattn")
 
 PLAIN = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%Y %m", "%m %Y"]
-PLAIN += ["%b %Y", "%Y %b", "%b %y", "%Y%m%d"]
+PLAIN += ["%Y %m %d %H", "%b %Y", "%Y %b", "%b %y", "%Y%m%d"]
 ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"], "year": ["%y %m %d"]}
 OFFSETS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 OFFSETS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 ZONES = [f"Europe/{city}" for city in ("Berlin", "London", "Athens")]
 ZONES += [f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles", "Halifax")]
 ZONES += ["America/Anchorage", "Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland"]
+# A date, a time of day (18:30, 18.30.00, 6 pm, t183000) and an offset.
 STAMP = re.compile(
-    rf"^(.*?)(?:(?:t|,? +|_)(\d\d?(?::\d\d|\.\d\d\.\d\d)[\d:.,]*(?: ?[ap]\.?m\.?)?)"
-    rf" ?((?:{'|'.join(OFFSETS)})? ?(?:[-+]\d\d?(?::?\d\d)?)?))?$"
+    r"^(.*?)(?:(?:t|,? +|_)(\d\d?(?:(?::\d\d|\.\d\d\.\d\d)[\d:.,]*|(?= ?[ap]m))"
+    r"(?: ?[ap]\.?m\.?)?|\d{6})"
+    rf" ?((?:{'|'.join(OFFSETS)})? ?(?:[-+]\d\d?(?::?\d\d)?)?)(?: utc)?)?$"
 )
 
 
@@ -35,6 +37,9 @@ def each_distinct(column: pd.Series, read: Any) -> np.ndarray:
 
 def clock_seconds(text: str) -> float:
     """Seconds since midnight of 18:30, 18.30.00, 6:30 pm or 24:00; NaN for anything else."""
+    if ":" not in text:
+        text = re.sub(r"^\d\d?(?= ?[ap]m)", r"\g<0>:00", text)
+        text = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", text)
     found = re.fullmatch(CLOCK, text if ":" in text else text.replace(".", ":", 2))
     if not found:
         return np.nan

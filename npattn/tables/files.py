@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -119,13 +119,17 @@ def _parse(stream: IO[str], path: str, decimal: str | None, text: list[str]) -> 
     layout = find_layout(head)
     names = _column_names(layout, path)
     width = len(names)
-    kinds = dict(enumerate(layout.kinds))
-    sample = [(j, cells.number(c)) for row in layout.rows[:50] for j, c in enumerate(row)]
-    sample = [(j, number) for j, number in sample if kinds.get(j) == "number"]
-    decimal = decimal or cells.decimal_mark(number for _, number in sample)
+    sample = {
+        j: [cells.number(row[j]) for row in layout.rows[:100] if j < len(row)]
+        for j, kind in enumerate(layout.kinds)
+        if kind == "number"
+    }
+    decimal = decimal or cells.decimal_mark(chain(*sample.values()))
     as_text = {j for j, name in enumerate(names) if match(text, name)}
-    if decimal is None and layout.separator == ";":  # 1.234 waits for the rest of the file
-        as_text |= {j for j, number in sample if number and number.ambiguous}
+    for j, numbers in sample.items():  # where 1.234 is in doubt, it waits for the rest of the file
+        open_mark = decimal is None and layout.separator == ";"
+        if any(n and n.ambiguous for n in numbers) and (open_mark or cells.mark_by_size(numbers)):
+            as_text.add(j)
     try:
         columns = _columns(_from_line(stream, layout.start), layout, width, decimal, as_text)
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:

@@ -39,7 +39,10 @@ def find_layout(lines: list[str]) -> Layout:
     """The layout under the separator that leaves the most digits inside numbers and dates."""
     used = [mark for mark in SEPARATORS if any(mark in line for line in lines)]
     layouts = [_layout(lines, mark) for mark in dict.fromkeys([*used, "\t"])]
-    layouts = [one for one in layouts if one.separator != " " or len(one.kinds) > 1]
+    # Spaces also occur inside values, so they separate only if no other header fits better.
+    fitting = [one for one in layouts if len(one.names) == len(one.kinds) > 1 and one.rows]
+    spaces = [one for one in fitting or layouts if one.separator == " " and len(one.kinds) > 1]
+    layouts = [one for one in layouts if one.separator != " " or one in spaces]
     if layouts[0].separator == "\t" and len(layouts[0].kinds) > 1:
         return layouts[0]  # a tab is never part of a value
     sample = [line for line in lines if line.strip()][1:][-20:]
@@ -92,9 +95,12 @@ def _layout(lines: list[str], separator: str) -> Layout:
     if not named and (count(first, {"word"}) or _codes(*valued[filled.index(first) :][:20])):
         above, first = [first], first + 1
     names, top = _names({i: rows[i] for i in above}, width, dates, separator)
+    spaced = separator == " " and dates and kinds[dates[0] + 1 :][:1] == ["clock"]
+    if spaced and len(names) == width - 1:
+        names.insert(dates[0], "")  # one name above a date and a time of day
     # Below the names, a row with a value in it is data, however damaged, and so is one of blanks.
     for i in range(top + 1, first):
-        damaged = count(i, VALUES) > count(i, {"word"}) - 1 and count(i, VALUES) > 0
+        damaged = count(i, VALUES) >= max(count(i, {"word"}), 1)
         if names and (damaged or (any(rows[i]) and i > above[-1])):
             first = i
             break
@@ -135,7 +141,8 @@ def _names(above: dict[int, Row], width: int, dates: list[int], separator: str) 
         names = {cell for cell in row if cell and not UNIT.fullmatch(cell)}
         timed = any(TIME_NAME.search(row[j]) for j in dates if j < len(row))
         numbers = sum(kind(cell) in VALUES for cell in row)
-        return len(row) == width, 2 * len(names) - numbers, timed and not numbers, i
+        tie = i if width < 3 else -i  # narrow notes above, or units below, can look like names
+        return len(row) == width, 2 * len(names) - numbers, timed and not numbers, tie
 
     if not above:
         return [], -1

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,21 +11,24 @@ import pandas as pd
 
 from npattn.errors import InputError
 from npattn.tables import cells
+from npattn.tables.columns import (
+    Reading,
+    finish,
+    name_columns,
+    several,
+    time_columns,
+    value_columns,
+)
 from npattn.tables.combine import join_rows, join_times, stack
 from npattn.tables.dates import localize
 from npattn.tables.files import Sheet, file_sheet, frame_sheet
-from npattn.tables.names import find_column, fold, listed, match
+from npattn.tables.names import listed
 from npattn.tables.steps import count_gaps, time_step
-from npattn.tables.times import build_time, check_times, find_time, holds
-from npattn.tables.values import convert, find_markers, is_numeric, proven_mark
+from npattn.tables.times import build_time, check_times
 
 log = logging.getLogger("npattn")
 
-ROW_NUMBER = re.compile(
-    r"#|no\.?|nr\.?|id|idx|index|level0|instant|obs|(row|record)(no|id|number)?"
-)
 DECISIONS = ("markers", "missing", "text")
-Reading = dict[str, Any]
 
 
 def read_table(
@@ -53,7 +55,7 @@ def read_table(
     timezone: the zone, such as "Europe/Berlin", of times without an offset, and of the result.
     like: `attrs["reading"]` of an earlier table, whose choices settle what this one leaves open.
     """
-    items = [item for source in sources for item in _several(source)]
+    items = [item for source in sources for item in several(source)]
     items = [item.to_frame() if isinstance(item, pd.Series) else item for item in items]
     if not items or not all(isinstance(item, str | os.PathLike | pd.DataFrame) for item in items):
         given = ", ".join(sorted({type(item).__name__ for item in items})) or "nothing"
@@ -64,7 +66,7 @@ def read_table(
     own = getattr(items[0], "attrs", {}).get("reading") if len(items) == 1 else None
     if own and like and own["missing"] is None and any(own[key] != like[key] for key in DECISIONS):
         own = None  # it was read without knowing what the earlier table showed
-    if own and time is missing is timezone is None and not _several(drop) and _is_tidy(items[0]):
+    if own and time is missing is timezone is None and not several(drop) and _is_tidy(items[0]):
         return items[0].copy(deep=False)
     like = own or like or {}
     reading: Reading = {
@@ -73,6 +75,7 @@ def read_table(
         "zone": None,
         "timezone": timezone or like.get("timezone"),
         "decimal": decimal,
+        "given decimal": decimal,
         "encoding": encoding or like.get("encoding"),
         "missing": like.get("missing") if missing is None else _markers(missing),
         "markers": {},
@@ -89,8 +92,8 @@ def read_table(
     for sheet in sheets:
         if sheet.frame.empty:
             raise InputError(f"{sheet.name} has no rows of data")
-    _name_columns(sheets, reading, like, time, drop)
-    times = [_time_columns(sheet, reading, like, time is None) for sheet in sheets]
+    name_columns(sheets, reading, like, time, drop)
+    times = [time_columns(sheet, reading, like) for sheet in sheets]
     if len(sheets) > 1 and not all(times):
         sheets, times = [join_rows(sheets)], [next(filter(None, times), [])]
     reading["time"] = list(dict.fromkeys(name for names in times for name in names))
@@ -99,7 +102,7 @@ def read_table(
     ]
     table = join_times(parts, sheets)
     del parts, sheets, sheet
-    table = _finish(table, reading, like, bool(own))
+    table = finish(table, reading, like, bool(own))
     if own:
         kept = {"time": own["time"] or reading["time"], "markers": own["markers"]}
         reading |= kept | {"dropped": own["dropped"] | reading["dropped"]}
@@ -109,16 +112,9 @@ def read_table(
     return table
 
 
-def _several(value: Any) -> list[Any]:
-    one = isinstance(value, str | bytes | pd.DataFrame | pd.Series) or not isinstance(
-        value, Iterable
-    )
-    return [] if value is None else [value] if one else list(value)
-
-
 def _markers(missing: Any) -> list[float | str]:
     """The user's markers: numbers as floats, and words."""
-    texts = [str(value).strip() for value in _several(missing)]
+    texts = [str(value).strip() for value in several(missing)]
     pairs = [(text, cells.number(text)) for text in texts]
     return [float(n.point or n.comma or "") if n and not n.unit else text for text, n in pairs]
 
@@ -141,51 +137,12 @@ def _is_tidy(frame: pd.DataFrame) -> bool:
     return not any(np.isinf(block.to_numpy(float)).any() for block in picked)
 
 
-def _name_columns(
-    sheets: list[Sheet], reading: Reading, like: Reading, time: Any, drop: Any
-) -> None:
-    """Spell names as `like` does, and look up those of `time` and `drop`."""
-    earlier = [*like.get("columns", ()), *like.get("time", ()), *like.get("dropped", ())]
-    for sheet in sheets:
-        names = list(sheet.frame.columns)
-        spelt = [match(earlier, name) or name for name in names]
-        sheet.frame.columns = pd.Index(spelt if len(set(spelt)) == len(spelt) else names)
-    every = pd.DataFrame(columns=list(dict.fromkeys(n for sheet in sheets for n in sheet.frame)))
-    every.attrs["reading"] = {"encoding": reading["encoding"]}
-    gone = [name for name in earlier if name not in every and name not in like["columns"]]
-    for key, asked in (("time", time), ("dropped", drop)):
-        names = [find_column(every, name) for name in _several(asked) if not match(gone, name)]
-        reading[key] = names if key == "time" else dict.fromkeys(names, "as asked")
-    for name, reason in like.get("dropped", {}).items():
-        if name in every and reason == "as asked":
-            reading["dropped"].setdefault(name, reason)
-    reading["timeless"] = like.get("timeless", False) if time is None else not _several(time)
-
-
-def _time_columns(sheet: Sheet, reading: Reading, like: Reading, search: bool) -> list[str]:
-    frame = sheet.frame
-    if given := [name for name in reading["time"] if name in frame]:
-        return given
-    if reading["timeless"] and not sheet.labels:
-        return []
-    if like.get("time") and all(name in frame for name in like["time"]):
-        return list(like["time"])
-    unfit = {*reading["dropped"], *(n for n in like.get("columns", ()) if n in frame)}
-    if sheet.labels and (found := find_time(frame[list(sheet.labels)])):
-        return found if frame[found[0]].is_unique else find_time(frame)
-    view = pd.DataFrame({n: frame[n] for n in frame if n not in unfit}, copy=False)
-    found = find_time(view)
-    if not found and (dates := [n for n in unfit if n in frame and holds(frame[n]) == "date"]):
-        log.warning(f"without {listed(dates)} the rows are taken in the order of the file")
-    return found
-
-
 def _read(
     sheet: Sheet, time: list[str], reading: Reading, like: Reading, dayfirst: bool | None, own: bool
 ) -> pd.DataFrame:
     """A sheet's columns, converted, under its checked times."""
     frame, dropped = sheet.frame, reading["dropped"]
-    columns = _values(sheet, time, reading, like)
+    columns = value_columns(sheet, time, reading, like)
     present = np.zeros(len(frame), bool)
     for values in columns.values():
         present |= pd.notna(values)
@@ -211,88 +168,6 @@ def _read(
     for name in time:
         dropped.pop(name, None)
     columns = {name: columns.pop(name)[rows] for name in list(columns)}
-    return pd.DataFrame(columns, index=index, copy=False)
-
-
-def _values(sheet: Sheet, time: list[str], reading: Reading, like: Reading) -> dict[str, Any]:
-    """The columns that are neither the time nor dropped."""
-    frame, dropped, kept = sheet.frame, reading["dropped"], like.get("columns", ())
-    for position, (name, column) in enumerate(frame.items()):
-        if name in time or name in dropped or name in kept:
-            continue
-        if name in sheet.labels or (frame.shape[1] > 1 and _is_row_label(column, position)):
-            dropped[name] = "row labels"
-        elif holds(column) in ("date", "clock") and time:
-            dropped[name] = "another time"
-    names = [str(name) for name in frame if name not in time and name not in dropped]
-    texts = pd.DataFrame({n: frame[n] for n in names if not is_numeric(frame[n])}, copy=False)
-    decimal = sheet.decimal or reading["decimal"] or proven_mark(texts) or like.get("decimal")
-    words = [word for word in reading["missing"] or () if isinstance(word, str)]
-    columns = {}
-    for name in names:
-        text = name in like["text"] if name in kept else None
-        text = True if isinstance(frame[name].dtype, pd.CategoricalDtype) else text
-        columns[name], mark = convert(
-            frame[name], decimal or ("." if sheet.commas else None), words, text
-        )
-        reading["decimal"] = reading["decimal"] or decimal or mark
-    return columns
-
-
-def _is_row_label(column: pd.Series, position: int) -> bool:
-    """A saved index, or a count of the rows under a name that says so."""
-    unnamed = str(column.name).startswith("Unnamed: ") and position == 0
-    if not (unnamed or ROW_NUMBER.fullmatch(fold(column.name)) or column.name == "Unnamed: 0"):
-        return False
-    values = pd.to_numeric(column.dropna(), errors="coerce").to_numpy(float, na_value=np.nan)
-    if unnamed:
-        return len(values) > 0 and (holds(column) == "word" or bool((values % 1 == 0).all()))
-    return len(values) > 1 and bool(np.mean(np.abs(np.diff(values)) == 1) > 0.9)
-
-
-def _finish(table: pd.DataFrame, reading: Reading, like: Reading, own: bool) -> pd.DataFrame:
-    """Blank the markers, drop the empty columns, and name the index."""
-    numeric = [str(name) for name in table if is_numeric(table[name])]
-    markers = dict.fromkeys(
-        numeric, [m for m in reading["missing"] or () if not isinstance(m, str)]
-    )
-    if reading["missing"] is None and not own:
-        markers = find_markers(table, like.get("markers", {}), bool(like) and len(table) < 100)
-    columns, hits = {}, {}
-    for name in map(str, list(table)):
-        values = table.pop(name).array if name not in numeric else table.pop(name).to_numpy()
-        if markers.get(name) and (marked := np.isin(values, markers[name])).any():
-            hits[name], values = int(marked.sum()), np.where(marked, np.nan, values)
-        if own or name in like.get("columns", ()) or pd.notna(values).any():
-            columns[name] = values
-        else:
-            reading["dropped"][name] = "empty"
-    if not columns:
-        raise InputError("no column of values is left beside the time and what was dropped")
-    if reading["missing"] is None:
-        reading["markers"] = markers if not own else {}
-    if hits and reading["missing"] is None:
-        shown = " and ".join(f"{m:g}" for m in sorted({m for name in hits for m in markers[name]}))
-        log.warning(
-            f"{shown} counts as missing in {sum(hits.values()):,} cells of {listed(hits, 6)}; "
-            "--missing none keeps it"
-        )
-    index = table.index
-    if isinstance(index, pd.DatetimeIndex):
-        if (
-            index.tz
-            and like.get("zone")
-            and not reading["timezone"]
-            and "UTC" in (like["zone"], str(index.tz))
-        ):
-            index = index.tz_convert(like["zone"])  # the same hours of the day as before
-        index = index.rename("time" if "time" not in columns else None)
-        zone = str(index.tz) if index.tz else None
-        reading["zone"] = zone if zone and re.fullmatch(r"[\w/+:-]+", zone) else None
-    else:
-        index = pd.RangeIndex(len(index))
-    reading["columns"] = list(columns)
-    reading["text"] = [name for name in columns if name not in numeric]
     return pd.DataFrame(columns, index=index, copy=False)
 
 

@@ -112,12 +112,14 @@ def find_time(frame: pd.DataFrame) -> list[str]:
     if calendar and not repeats(calendar):
         return calendar
     # Dates that cannot be read must give an error, not a category for each row.
-    unread = [name for name in named if kinds[name] == "word" and has(r"\d", name)]
+    words = [name for name in kinds if kinds[name] == "word"]
+    unread = [name for name in words if name in named and has(r"\d", name)]
+    unread += [name for name in words if has(r"\b(19|20)\d\d\b", name) and not repeats([name])]
     return (unread + [name for name in clocks if name in named])[:1]
 
 
 def _is_digit_date(column: pd.Series, first: bool) -> bool:
-    """Whether a column holds the likes of 20240131, or Unix times under a name such as open_time."""
+    """Whether a column holds the likes of 20240131, or Unix times under a name like open_time."""
     named = re.search(r"dat[eu]|time|day|yyyy", str(column.name), re.IGNORECASE)
     if not (is_numeric(column) and (first or named)):
         return False

@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -31,19 +31,25 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def proven_mark(frame: pd.DataFrame) -> str | None:
+def proven_mark(columns: Iterable[pd.Series]) -> str | None:
     """The decimal mark that the columns still held as text prove."""
-    texts = [column.dropna().unique() for _, column in frame.items() if column.dtype.kind == "O"]
-    return cells.decimal_mark(cells.number(t) for some in texts for t in some if isinstance(t, str))
+    columns = [column for column in columns if column.dtype.kind == "O"]
+    texts = {cell for column in columns for cell in column.tolist() if isinstance(cell, str)}
+    return cells.decimal_mark(map(cells.number, texts))
 
 
 def convert(
-    column: pd.Series, decimal: str | None, words: Collection[str], text: bool | None
+    column: pd.Series,
+    given: str | None,
+    decimal: str | None,
+    words: Collection[str],
+    text: bool | None,
 ) -> tuple[np.ndarray | pd.Categorical, str | None]:
     """The column as float64 or categories, and the decimal mark of its cells that were text.
 
-    `decimal` settles 1,234 where the column itself does not, `words` count as missing, and `text`
-    says which kind the column is known to be.
+    Where no cell proves a decimal mark, 1,234 is settled by the `given` one, the sizes of the
+    column's numbers or the file's `decimal`. `words` count as missing, and `text` says which kind
+    the column is known to be.
     """
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
@@ -58,7 +64,7 @@ def convert(
     labels = [_label(cell) for cell in uniques]
     labels = ["" if label in words else label for label in labels]
     if not text:
-        values, mark = _numbers(column, codes, list(uniques), labels, decimal, text is False)
+        values, mark = _numbers(column, codes, list(uniques), labels, given, decimal, text is False)
         if values is not None:
             return _finite(values[codes]), mark
     kept = pd.Categorical([None if label.lower() in cells.BLANKS else label for label in labels])
@@ -87,6 +93,7 @@ def _numbers(
     codes: np.ndarray,
     uniques: list[object],
     labels: list[str],
+    given: str | None,
     decimal: str | None,
     expected: bool,
 ) -> tuple[np.ndarray | None, str | None]:
@@ -101,6 +108,7 @@ def _numbers(
             typed = isinstance(cell, str)
             written[i] = number if typed else cells.Number(number.point, number.point, number.unit)
     mark = cells.decimal_mark(written.values())
+    decimal = given or cells.mark_by_size(written.values()) or decimal
     # A unit is dropped if it is the column's only one. "293 K" alone is in kelvins.
     units = Counter(number.unit for number in written.values())
     scaled = set(units) - {""} != {" K"} and all(u.strip() in ("", *SCALES) for u in units)
@@ -120,7 +128,7 @@ def _numbers(
     numbers, strays = counts[good].sum(), counts[stray].sum()
     few = strays <= min(numbers, max(1, numbers // 9)) or good.sum() > 3 * stray.sum()
     if not (few or expected):
-        if numbers > strays:
+        if 4 * numbers > strays:
             log.warning(f'column "{column.name}" mixes numbers and words; it is read as categories')
         return None, None
     unsure = [i for i, number in written.items() if number.ambiguous]

@@ -164,3 +164,8 @@ def test_the_bundled_data_is_hourly_and_whole():
     table = read_table(Path(__file__).parents[2] / "data" / "bike.csv")
     assert table.shape == (8645, 10) and table.notna().all().all()
     assert table.attrs["reading"]["text"] == ["weathersit"] and table.columns[-1] == "bikers"
+
+
+def test_a_short_table_read_on_its_own_still_learns_the_earlier_markers(read, like):
+    alone = read("date,gas\n2024-03-01,-200\n2024-03-02,3\n")
+    assert alone["gas"].count() == 2 and read_table(alone, like=like)["gas"].count() == 1

@@ -37,6 +37,11 @@ def stamps(*texts):
             "2024-01-05T01:00:00.25Z|2024-01-05 02:00 UTC",
             "2024-01-05 1:00:00.25Z|2024-01-05 2:00Z",
         ),
+        ("when", "13.03.24|14.03.24", "2024-03-13|2024-03-14"),
+        ("when", "1/13/2024 11 AM|1/13/2024 1 PM", "2024-01-13 11:00|2024-01-13 13:00"),
+        ("when", "20240113T090000|20240113T100000", "2024-01-13 09:00|2024-01-13 10:00"),
+        ("when", "2024-01-13 09:00:00 +0000 UTC", "2024-01-13 09:00Z"),
+        ("MESS_DATUM", "2024011223|2024011300", "2024-01-12 23:00|2024-01-13"),
         ("date", "20240131|20240201", "2024-01-31|2024-02-01"),
         ("date", "45304|45304.5", "2024-01-13|2024-01-13 12:00"),
         ("timestamp", "1700000000|1700000060", "2023-11-14 22:13:20|2023-11-14 22:14:20"),
@@ -168,3 +173,13 @@ def test_the_middle_of_the_month_stays_the_middle():
 def test_without_times_the_next_rows_are_numbered():
     assert time_step(pd.RangeIndex(5)) is None
     assert list(next_times(pd.RangeIndex(3, 5), 2)) == [5, 6]
+
+
+def test_dates_in_an_unknown_form_never_become_categories(read):
+    with pytest.raises(InputError, match='cannot read "2. Mai 2024"'):
+        read("Tag,y\n2. Mai 2024,1\n1. Mai 2024,2\n")
+
+
+def test_between_spaces_one_name_may_head_a_date_and_a_time(read):
+    table = read("y time\n1 2024-01-13 05:00\n2 2024-01-13 06:00\n")
+    assert table["y"].tolist() == [1, 2] and table.index.hour.tolist() == [5, 6]
