@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+
+from npattn import DARNN, AttentionLSTM
+from npattn.layers import Dense
+from npattn.training import SGD, Adam, Interrupted, TrainingError, clip_norm, schedules, train
+
+
+def windows(count=200, seed=0):
+    rng = np.random.default_rng(seed)
+    X, past = rng.normal(size=(count, 4, 3)), rng.normal(size=(count, 3))
+    return X, past, 0.5 * X[:, -1, 0] + 0.5 * past[:, -1]
+
+
+class Line:
+    """A reader's own layer: no base class and no flat vector."""
+
+    def __init__(self):
+        self.params = {"w": np.zeros(2), "b": np.zeros(())}
+
+    def forward(self, x):
+        self.x = x
+        return x @ self.params["w"] + self.params["b"]
+
+    def backward(self, dy):
+        self.grads = {"b": dy.sum(), "w": dy @ self.x}
+        return np.outer(dy, self.params["w"])
+
+
+class Scripted(Line):
+    """Its validation losses are given, and it notes the weights that earned each."""
+
+    def __init__(self, losses):
+        super().__init__()
+        self.losses, self.seen = iter(losses), []
+
+    def predict(self, x):
+        self.seen.append(self.params["w"].copy())
+        loss = next(self.losses)
+        if loss is KeyboardInterrupt:
+            raise loss
+        return np.full(len(x), np.sqrt(loss))
+
+
+X2 = np.random.default_rng(0).normal(size=(64, 2))
+LINE, ZEROS = (X2, X2 @ [2.0, -1.0] + 0.5), (X2, np.zeros(64))
+
+
+def test_adam_follows_the_published_rule():
+    rng = np.random.default_rng(0)
+    params, adam = rng.normal(size=5), Adam(0.01, decay=0.1)
+    expected, m, v = params.copy(), 0, 0
+    for t, g in enumerate(rng.normal(size=(20, 5)) * [1, 1, 1e-8, 1e3, 0], 1):
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+        update = m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+        expected -= 0.005 * (update + 0.1 * expected)
+        adam.step(params, g, factor=0.5)
+    np.testing.assert_allclose(params, expected, rtol=1e-12)
+
+
+def test_sgd_gathers_momentum():
+    params, sgd = np.zeros(1), SGD(0.1, momentum=0.5)
+    sgd.step(params, np.ones(1))
+    sgd.step(params, np.ones(1))
+    assert params[0] == pytest.approx(-0.25)
+
+
+def test_clipping_keeps_the_direction_and_leaves_short_gradients_alone():
+    long, short = np.array([3.0, 4.0]), np.array([0.3, 0.4])
+    assert clip_norm(long, 1) == 5
+    clip_norm(short, 1)
+    np.testing.assert_allclose([long, short], [[0.6, 0.8], [0.3, 0.4]])
+
+
+def test_schedules():
+    assert [schedules.paper(s, 0) for s in (0, 9_999, 10_000, 20_000)] == [1, 1, 0.9, 0.81]
+    cosine = [schedules.cosine(s, 1000) for s in (0, 19, 500, 999)]
+    assert cosine == pytest.approx([0.05, 1, 0.5, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("average", [0, 0.9])
+def test_a_layer_without_a_base_class_trains(average):
+    line = Line()
+    train(line, LINE, optimiser=SGD(0.2), epochs=200, average=average, progress=False)
+    np.testing.assert_allclose([*line.params["w"], line.params["b"]], [2, -1, 0.5], atol=1e-4)
+
+
+def test_both_models_learn():
+    X, past, y = windows()
+    for model, inputs in [(DARNN(3, 4, 8), (X, past)), (AttentionLSTM(3, 8, 8), (X,))]:
+        options = {"epochs": 30, "batch_size": 32, "progress": False}
+        history = train(model, (*inputs, y), optimiser=Adam(0.02), **options)
+        assert history.training[-1] < 0.5 * history.training[0]
+
+
+def test_the_seed_decides_the_result():
+    def weights(seed):
+        model = DARNN(3, 4, 4)
+        train(model, windows(), windows(50, 1), epochs=2, batch_size=32, seed=seed, progress=False)
+        return model.flat
+
+    assert np.array_equal(weights(1), weights(1))
+    assert not np.array_equal(weights(1), weights(2))
+
+
+@pytest.mark.parametrize(("epochs", "patience"), [(9, 2), (4, None)])
+def test_the_best_epoch_is_kept_whatever_ends_training(epochs, patience):
+    model = Scripted([5, 3, 4, 6])
+    history = train(model, LINE, ZEROS, epochs=epochs, patience=patience, progress=False)
+    assert history.validation == pytest.approx([5, 3, 4, 6])
+    assert history.best_epoch == 2
+    assert np.array_equal(model.params["w"], model.seen[1])
+    assert not np.array_equal(model.params["w"], model.seen[3])
+
+
+def test_ctrl_c_leaves_the_best_weights():
+    model = Scripted([5, 3, 4, KeyboardInterrupt])
+    with pytest.raises(Interrupted) as caught:
+        train(model, LINE, ZEROS, progress=False)
+    assert caught.value.history.best_epoch == 2
+    assert np.array_equal(model.params["w"], model.seen[1])
+
+
+def test_a_loss_that_is_not_finite_stops_with_its_cause():
+    x, y = np.ones((8, 2)), np.ones((8, 1))
+    for data, rate, cause in [
+        ((x * np.nan, y), 0.1, "inputs hold NaN"),
+        ((x, y * np.inf), 0.1, "targets hold NaN or infinity"),
+        ((x, y * 1e30), 0.1, "too large; scale them"),
+        ((x, y), 1e3, "diverged; lower the learning rate"),
+    ]:
+        with pytest.raises(TrainingError, match=cause):
+            train(Dense(2, 1), data, optimiser=SGD(rate), progress=False)
+
+
+def test_the_bar_goes_to_standard_error(capsys):
+    train(Line(), LINE, epochs=2, progress="fitting")
+    captured = capsys.readouterr()
+    assert "fitting" in captured.err
+    assert not captured.out
