@@ -1,0 +1,138 @@
+"""The docs cannot drift: their code runs, prints what they show, and their links lead somewhere.
+
+A page runs from top to bottom in a scratch folder:
+
+    ```python   runs, in one namespace for the page
+    ```text     straight after a python block, must equal what that block prints
+    ```bash     each `npattn ...` line runs, and must succeed; it may end in `> FILE`
+    ```sh       never runs: set-up, benchmarks and illustrations
+"""
+
+import io
+import pkgutil
+import re
+import shlex
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+COURSE = [page for page in PAGES if page.parent.name == "course"]
+FENCE = re.compile(r"^( *)```(?P<kind>\w*)\n(?P<body>.*?)^\1```$", re.M | re.S)
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda p: p.relative_to(ROOT).as_posix())
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(text):
+    """Each fenced block: its kind, its first line's number, its body, and the output it claims."""
+    found = list(FENCE.finditer(text))
+    bodies = [re.sub(f"(?m)^{block[1]}", "", block["body"]) for block in found]
+    for i, block in enumerate(found):
+        after = found[i + 1] if i + 1 < len(found) else None
+        shown = after and after["kind"] == "text" and not text[block.end() : after.start()].strip()
+        line = text.count("\n", 0, block.start("body")) + 1
+        yield block["kind"], line, bodies[i], bodies[i + 1] if shown else None
+
+
+def prose(text, keep=()):
+    return FENCE.sub(lambda block: block["body"] if block["kind"] in keep else "", text)
+
+
+def lines(text):
+    return [line.rstrip() for line in text.rstrip().splitlines()]
+
+
+def run_command(command):
+    from npattn.cli import main
+
+    argv, file = shlex.split(command, comments=True)[1:], None
+    if argv[-2:-1] == [">"]:
+        *argv, _, file = argv
+    with redirect_stdout(io.StringIO()) as printed:
+        try:
+            status = main(argv)
+        except SystemExit as stop:  # as --help does
+            status = stop.code
+    assert status == 0, f"`{command}` ended with status {status}"
+    if file:
+        Path(file).write_text(printed.getvalue(), encoding="utf-8")
+
+
+def run_page(page, namespace):
+    for kind, line, body, shown in blocks(read(page)):
+        if kind == "python":
+            code = compile("\n" * (line - 1) + body, page, "exec", dont_inherit=True)
+            with redirect_stdout(io.StringIO()) as printed:
+                exec(code, namespace)
+            if shown is not None:
+                got = printed.getvalue()
+                assert lines(got) == lines(shown), f"{page.name}:{line} prints\n{got}"
+        elif kind == "bash":
+            for command in re.findall(r"(?m)^npattn .*", body.replace("\\\n", " ")):
+                run_command(command)
+
+
+def anchors(page):
+    """GitHub's name for each heading."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(read(page)))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    text = re.sub(r"`[^`]*`", "", prose(read(page)))
+    for link in re.findall(r'(?:\]\(|(?:src|href)=")([^)"\s]+)', text):
+        if not re.match(r"[a-z]+:", link):
+            file, _, anchor = unquote(link).partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (
+                anchor and target.suffix == ".md" and anchor not in anchors(target)
+            ):
+                yield link
+
+
+@pytest.fixture
+def namespace(tmp_path, monkeypatch):
+    """A module of the page's own, so that its classes pickle, and a scratch folder."""
+    module = ModuleType("page")
+    monkeypatch.setitem(sys.modules, "page", module)
+    monkeypatch.chdir(tmp_path)
+    with np.printoptions():
+        yield vars(module)
+
+
+@each(PAGES)
+def test_code_runs_and_prints_what_the_page_shows(page, namespace):
+    run_page(page, namespace)
+
+
+@each(PAGES)
+def test_links_and_images_lead_somewhere(page):
+    assert list(broken_links(page)) == []
+
+
+@each(PAGES)
+def test_names_linked_to_the_source_exist_there(page):
+    """[`Dense.apply`](../../npattn/layers/dense.py) must be found in that module."""
+    for name, file in re.findall(r"\[`([\w.]+)`\]\([./]*(npattn/[\w/]+)\.py\)", read(page)):
+        if not name.endswith(".py"):
+            pkgutil.resolve_name(f"{file.replace('/', '.')}:{name}")
+
+
+def test_a_page_that_has_drifted_fails(tmp_path, namespace):
+    page = tmp_path / "page.md"
+    page.write_text("# A b\n```python\nprint(2)\n```\n\n```text\n3\n```\n[x](#a-b) ![y](y.png)")
+    assert list(broken_links(page)) == ["y.png"]
+    with pytest.raises(AssertionError, match="page.md:3 prints"):
+        run_page(page, namespace)
