@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from npattn.layers import Dense, FeedForward
+from tests import reference
+from tests.proof import assert_close, assert_right_gradients, dtypes, scramble, seeds, sizes
+
+activations = st.sampled_from(list(reference.ACTIVATIONS))
+widths = st.lists(sizes, min_size=2, max_size=4)
+
+
+@given(sizes, sizes, sizes, activations, st.booleans(), dtypes, seeds)
+def test_dense_follows_its_equation(B, n, outputs, activation, bias, dtype, seed):
+    layer = Dense(n, outputs, activation, bias, dtype=dtype)
+    x, p = scramble(layer, seed).normal(size=(B, n)), reference.part(layer.params)
+    assert ("b" in p) == bias
+    expected = reference.each(lambda row: reference.dense(p, row, activation), x)
+    assert_close(layer.forward(x), expected, dtype)
+
+
+@given(sizes, widths, activations, activations, dtypes, seeds)
+def test_feedforward_follows_its_equations(B, widths, middle, output, dtype, seed):
+    net = FeedForward(widths, middle, output, dtype=dtype)
+    x, p = scramble(net, seed).normal(size=(B, widths[0])), reference.part(net.params)
+    kinds = [middle] * (len(widths) - 2) + [output]
+    expected = reference.each(lambda row: reference.feedforward(p, row, kinds), x)
+    assert_close(net.forward(x), expected, dtype)
+
+
+@given(sizes, sizes, sizes, activations, st.booleans(), seeds)
+def test_dense_gradients(B, n, outputs, activation, bias, seed):
+    layer = Dense(n, outputs, activation, bias)
+    assert_right_gradients(layer, scramble(layer, seed).normal(size=(B, n)))
+
+
+@given(sizes, widths, activations, activations, seeds)
+def test_feedforward_gradients(B, widths, middle, output, seed):
+    net = FeedForward(widths, middle, output)
+    assert_right_gradients(net, scramble(net, seed).normal(size=(B, widths[0])))
+
+
+def test_the_4_3_1_net_is_two_sigmoid_layers_and_15_weights():
+    net = FeedForward((4, 3, 1), bias=False, dtype=np.float64)
+    x, (W1, W2) = scramble(net).normal(size=(5, 4)), net.params.values()
+    assert net.flat.size == 15
+    assert_close(net.forward(x), reference.sigmoid(reference.sigmoid(x @ W1.T) @ W2.T))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_saturated_sigmoid_is_exact_and_silent(dtype):
+    layer = Dense(1, 1, "sigmoid", bias=False, dtype=dtype)
+    layer.params["W"][...] = 1
+    assert layer.forward([[-1e4], [0], [1e4]]).ravel().tolist() == [0, 0.5, 1]
+    assert layer.backward(np.ones((3, 1))).ravel().tolist() == [0, 0.25, 0]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Dense(0, 2), "inputs must be a whole number"),
+        (lambda: Dense(2, 1.5), "outputs must be a whole number"),
+        (lambda: Dense(2, 2, "swish"), "swish.*choose from.*tanh"),
+        (lambda: Dense(2, 2, dtype=int), "float32 or float64"),
+        (lambda: FeedForward([3]), "inputs and the outputs"),
+    ],
+)
+def test_wrong_options_are_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

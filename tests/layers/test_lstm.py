@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from npattn.layers import LSTM
+from tests import reference
+from tests.proof import (
+    assert_close,
+    assert_right_gradients,
+    dtypes,
+    gradients_for,
+    scramble,
+    seeds,
+    sizes,
+)
+
+
+def case(B=2, T=5, n=3, m=2, first=True, dtype=np.float64, seed=0):
+    cell = LSTM(n, m, dtype=dtype)
+    rng = scramble(cell, seed)
+    return cell, (rng.normal(size=(B, T, n)), *rng.normal(size=(2 if first else 0, B, m)))
+
+
+def by_the_equations(cell, *inputs):
+    p = reference.part(cell.params)
+    return reference.each(lambda *example: reference.lstm(p, *example), *inputs)
+
+
+cases = st.builds(case, sizes, sizes, sizes, sizes, st.booleans(), dtypes, seeds)
+
+
+@given(cases)
+def test_it_follows_the_equations(drawn):
+    cell, inputs = drawn
+    assert_close(cell.forward(*inputs), by_the_equations(cell, *inputs), cell.dtype)
+
+
+@given(cases)
+def test_gradients(drawn):
+    cell, inputs = drawn
+    assert_right_gradients(cell, *inputs)
+
+
+def test_gradient_arrives_through_the_final_cell_state_alone():
+    cell, (X,) = case(T=3, m=2, first=False)
+    cell.forward(X)
+    dX = cell.backward((None, None, np.ones((2, 2))))
+    for array, claimed in [(X, dX), (cell.flat, cell.flat_grads)]:
+        measured = np.zeros_like(array)
+        for index in np.ndindex(array.shape):
+            original = array[index]
+            for step in (1e-5, -1e-5):
+                array[index] = original + step
+                measured[index] += by_the_equations(cell, X)[2].sum() / (2 * step)
+            array[index] = original
+        assert np.abs(measured).max() > 0.01
+        assert_close(claimed, measured, tolerance=1e-7)
+
+
+def test_a_model_that_steps_the_cell_gets_the_same_as_the_whole_sequence():
+    cell, (X,) = case(first=False)
+    H = cell.forward(X)[0]
+    dX, grads = cell.backward((dH := gradients_for(H), None, None)), cell.flat_grads.copy()
+    cell.begin(5, 2)
+    for t in range(5):
+        cell.step(t, X[:, t].T)
+        assert_close(cell.state(t + 1)[:2].T, H[:, t])
+    cell.begin_backward()
+    for t in reversed(range(5)):
+        assert_close(cell.step_backward(t, dH[:, t].T).T, dX[:, t])
+    cell.end_backward()
+    assert_close(cell.flat_grads, grads)
+
+
+def test_the_last_state_continues_the_sequence():
+    cell, (X, *first) = case()
+    H, *last = cell.forward(X, *first)
+    _, *middle = cell.forward(X[:, :2], *first)
+    assert_close(cell.forward(X[:, 2:], *middle), (H[:, 2:], *last))
+
+
+def test_a_first_state_does_not_linger():
+    cell, (X, *first) = case()
+    cell.forward(X, *first)
+    assert_close(cell.forward(X), by_the_equations(cell, X))
+
+
+def test_the_future_changes_nothing():
+    cell, (X,) = case(first=False)
+    before = cell.forward(X)[0]
+    X[:, 3:] += 1
+    after = cell.forward(X)[0]
+    assert np.array_equal(after[:, :3], before[:, :3]) and (after[:, 3] != before[:, 3]).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_huge_inputs_saturate_the_gates_silently(dtype):
+    cell, (X,) = case(first=False, dtype=dtype)
+    assert_close(outputs := cell.forward(1e5 * X), by_the_equations(cell, 1e5 * X), dtype)
+    assert np.isfinite(cell.backward(gradients_for(outputs))).all()
+    assert np.isfinite(cell.flat_grads).all()
+
+
+def test_half_a_state_or_too_few_gradients_is_refused():
+    cell, (X, h, _) = case()
+    with pytest.raises(ValueError, match="all 2 vectors"):
+        cell.forward(X, h)
+    H, _, _ = cell.forward(X)
+    with pytest.raises(ValueError, match="a gradient per output"):
+        cell.backward(H)
