@@ -129,7 +129,7 @@ def finish(table: pd.DataFrame, reading: Reading, like: Reading, own: bool) -> p
     if hits and reading["missing"] is None:
         shown = " and ".join(f"{m:g}" for m in sorted({m for name in hits for m in markers[name]}))
         log.warning(
-            f"{shown} counts as missing in {sum(hits.values()):,} cells of {listed(hits, 6)}; "
+            f"{shown} counts as missing in {listed(hits, 6)} ({sum(hits.values()):,} in all); "
             "--missing none keeps it"
         )
     index = table.index

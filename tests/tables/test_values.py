@@ -86,7 +86,7 @@ def test_two_spellings_of_a_category_are_mentioned(read, caplog):
 def test_a_repeated_marker_is_missing_with_a_notice(read, caplog, marker):
     text = file([-3, 12, marker, 0, 25, marker, 8])
     assert_array_equal(read(text)["x"], [-3, 12, NAN, 0, 25, NAN, 8])
-    assert f"{marker} counts as missing in 2 cells" in caplog.text
+    assert f'{marker} counts as missing in "x" (2 in all)' in caplog.text
     assert read(text, missing=[])["x"].count() == 7
 
 
