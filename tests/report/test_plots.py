@@ -1,0 +1,129 @@
+import io
+import pickle
+import subprocess
+import sys
+from itertools import pairwise
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import dates
+
+from npattn import report
+from npattn.errors import InputError
+from npattn.report.style import NARROW, label
+
+PLOTS = [getattr(report, name) for name in report.__all__ if name.startswith("plot_")]
+
+
+def row_names(axes):
+    return [text.get_text() for text in axes.get_yticklabels()]
+
+
+def test_matplotlib_loads_on_first_use_and_pyplot_never(explained):
+    script = (
+        "import pickle, sys, npattn.report as report\n"
+        "assert 'matplotlib' not in sys.modules\n"
+        "assert report.plot_steps(pickle.load(sys.stdin.buffer))._repr_svg_().startswith('<svg')\n"
+        "assert 'matplotlib.pyplot' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(explained()), check=True)
+
+
+def test_missing_matplotlib_names_the_cure(explained, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    for call in (report.require_matplotlib, lambda: report.plot_forecast(explained())):
+        with pytest.raises(InputError, match="pip install matplotlib"):
+            call()
+
+
+def test_the_users_settings_are_neither_used_nor_changed(explained):
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        assert ">steps ahead</text>" in report.plot_steps(explained())._repr_svg_()
+        assert matplotlib.rcParams["font.size"] == 30
+        assert matplotlib.rcParams["svg.fonttype"] == "path"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("plot", PLOTS)
+def test_nothing_is_cut_off_in_a_narrow_picture(plot, explained):
+    names = [r"$\not math$", "LONG_NAME_" * 20, *(f"driver {k}" for k in range(78))]
+    figure = plot(explained(names, window=48, target=names[0]), NARROW)
+    figure.savefig(io.BytesIO(), format="png")
+    drawn, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.01)
+    assert page.contains(*drawn.min) and page.contains(*drawn.max)
+
+
+def test_a_long_series_is_thinned_but_keeps_its_spike(explained):
+    explanation = explained(length=100_000)
+    explanation.predictions.iloc[54_321, 0] = 999
+    whole = report.plot_forecast(explanation).axes[0].lines[0].get_ydata()
+    assert len(whole) < 2000 and whole.max() == 999
+
+
+def test_the_close_up_ends_at_the_last_scored_row(explained):
+    explanation = explained()
+    explanation.predictions.iloc[200:, 0] = np.nan
+    rows = explanation.predictions.iloc[80:200]
+    _, close, errors = report.plot_forecast(explanation).axes
+    np.testing.assert_array_equal(close.lines[0].get_ydata(), rows["actual"])
+    np.testing.assert_array_equal(close.lines[1].get_ydata(), rows["forecast"])
+    np.testing.assert_array_equal(errors.lines[0].get_ydata(), rows["actual"] - rows["forecast"])
+
+
+def test_times_are_shown_in_their_own_zone(explained):
+    explanation = explained(length=10)
+    explanation.predictions = explanation.predictions.tz_localize("Asia/Shanghai")
+    axes = report.plot_forecast(explanation).axes[0]
+    ticks = {tick.get_text(): tick.get_position()[0] for tick in axes.get_xticklabels()}
+    assert ticks["04:00"] == pytest.approx(dates.date2num(axes.lines[0].get_xdata()[4]), abs=1e-6)
+
+
+def test_bars_stand_beside_their_own_names(explained):
+    explanation = explained([f"x{k}" for k in range(80)])
+    figure = report.plot_importance(explanation, top=5)
+    assert figure.get_suptitle() == "The top 5 of 80 drivers"
+    shown = explanation.importance.loc[row_names(figure.axes[0])]
+    for axes, column in zip(figure.axes, ["importance", "attention"], strict=True):
+        np.testing.assert_allclose([bar.get_width() for bar in axes.patches], shown[column])
+        assert axes.get_ylim() == figure.axes[0].get_ylim()
+
+
+def test_the_heat_map_shows_the_most_attended_inputs_under_their_names(explained):
+    explanation = explained([f"x{k}" for k in range(80)])
+    weights = explanation.input_attention
+    axes = report.plot_input_attention(explanation).axes[0]
+    assert row_names(axes) == list(weights.mean(axis=1).nlargest(25).index)
+    np.testing.assert_array_equal(axes.images[0].get_array(), weights.loc[row_names(axes)])
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == list("9876543210")
+
+
+def test_a_plot_with_nothing_to_show_says_why(explained):
+    explanation = explained([], input_attention=None, temporal_attention=None)
+    explanation.curve = explanation.curve.head(0)
+    for plot, reason in [
+        (report.plot_importance, "no drivers"),
+        (report.plot_input_attention, "no input attention"),
+        (report.plot_temporal_attention, "no temporal attention"),
+        (report.plot_learning, "No network"),
+    ]:
+        assert reason in plot(explanation).texts[0].get_text()
+
+
+def test_a_long_name_keeps_both_ends():
+    short = label("north_" + "x" * 100 + "_07", inches=1.5)
+    assert short.startswith("north_") and short.endswith("_07") and len(short) <= 21
+    assert label("two\nlines", inches=1.5) == "two lines"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("step", ["s", "15min", "4h", "D", "30D"])
+def test_time_labels_do_not_collide(explained, step):
+    explanation = explained(length=100)
+    explanation.predictions.index = pd.date_range("2024-03-23", periods=100, freq=step)
+    figure = report.plot_forecast(explanation)
+    figure.draw_without_rendering()
+    boxes = [tick.get_window_extent() for tick in figure.axes[0].get_xticklabels()]
+    assert len(boxes) >= 3
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
