@@ -8,7 +8,7 @@
     backward    de = softmax_backward(w, dw)
                 dv = sum_i de_i z_i
                 dk_i = de_i v (1 - z_i^2)       summed over the steps
-                dq = sum_i dk_i = -v sum_i de_i z_i^2,   because the de_i sum to zero
+                dq = sum_i dk_i
                 dW = dq state',   d_state = W' dq,   dU = dk item',   d_item = U' dk
 
 z has K N B entries at each step, more than anything else in the model, and tanh is slow. But
@@ -16,7 +16,8 @@ z has K N B entries at each step, more than anything else in the model, and tanh
     r = (z + 1) / 2 = exp(2k) / (exp(2k) + exp(-2q))
 
 costs one sum and one quotient for each, since exp(2k) is known before the loop. The scores 2v . r
-differ from v . z by a constant, which the softmax ignores.
+differ from v . z by a constant, which the softmax ignores. In terms of r, 1 - z^2 = 4 r (1 - r),
+and dv = 2 sum_i de_i r_i, because the de_i sum to zero.
 """
 
 from typing import Self
@@ -26,7 +27,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .activations import overflow_is_exact, sigmoid_of_minus
 from .arrays import (
-    HALF,
+    ONE,
     SAFE_EXPONENT,
     Array,
     Seed,
@@ -43,14 +44,20 @@ from .softmax import softmax, softmax_backward
 
 
 class AttentionTape:
+    items: Array
+    minus_2W: Array
+    two_v: Array
+    four_vW: Array
+    small: bool  # whether exp is safe on the keys and the scores
+
     def __init__(self, layer: "AdditiveAttention", steps: int, N: int, B: int, keep: bool) -> None:
         dtype, K = layer.dtype, len(layer.params["v"])
         blocks = buffer(dtype, steps if keep else 1, K, N, B)  # with nothing kept, steps share one
         self.r = [(r, columns(r)) for r in blocks] * (1 if keep else steps)
         self.weights = buffer(dtype, steps, N, B)
         self.scores = [(w, w.reshape(-1)) for w in self.weights]
-        self.keys, self.de_z2 = buffer(dtype, K, N, B), buffer(dtype, K, N, B)
-        self.de, self.query = buffer(dtype, N, B), buffer(dtype, K, B)
+        self.keys, self.dk = buffer(dtype, K, N, B), buffer(dtype, K, N, B)
+        self.query = buffer(dtype, K, B)
         self.states: dict[int, Array] = {}
 
 
@@ -69,63 +76,61 @@ class AdditiveAttention(Layer):
         """Make the keys of items (F, N, B), for `steps` queries."""
         W, U, b, v = self.params.values()
         self._tape = tape = self.reuse(AttentionTape, steps, *items.shape[1:], keep)
-        self._items, self._minus_2W, self._2v = items, -2 * W, 2 * v
+        tape.items, tape.minus_2W, tape.two_v = items, -2 * W, 2 * v
         keys = (2 * U).dot(columns(items), out=columns(tape.keys))
         keys += 2 * b[:, None]
-        extremes = keys.real.max(), -keys.real.min(), np.abs(self._2v).sum()
-        self._small = max(extremes) < SAFE_EXPONENT
-        if self._small:
+        tape.small = max(keys.real.max(), -keys.real.min(), abs(tape.two_v).sum()) < SAFE_EXPONENT
+        if tape.small:
             np.exp(keys, out=keys)
 
     def step(self, t: int, state: Array) -> Array:
         """state (S, B) -> weights (N, B)."""
         tape = self._tape
         (r, r_matrix), (scores, scores_flat), tape.states[t] = tape.r[t], tape.scores[t], state
-        query = self._minus_2W.dot(state, out=tape.query)[:, None]
-        if self._small:  # r = exp(2k) / (exp(2k) + exp(-2q))
-            np.add(tape.keys, np.exp(query, out=query), out=r)
+        query = tape.minus_2W.dot(state, out=tape.query)[:, None]
+        if tape.small:  # r = exp(2k) / (exp(2k) + exp(-2q))
+            r[...] = np.exp(query, out=query)  # a copy and a sum beat a broadcast sum
+            r += tape.keys
             np.divide(tape.keys, r, out=r)
         else:  # exp(2k) could overflow, so r = sigmoid(2k + 2q)
             sigmoid_of_minus(np.subtract(query, tape.keys, out=r))
-        self._2v.dot(r_matrix, out=scores_flat)
-        return softmax(scores, self._small)
+        tape.two_v.dot(r_matrix, out=scores_flat)
+        return softmax(scores, tape.small)
 
     def weights(self) -> Array:
         """The latest pass's weights, (B, steps, N)."""
         return batch_first(self._tape.weights.copy())
 
     def begin_backward(self) -> None:
-        for total in (self.flat_grads, self._tape.de, self._tape.de_z2):
-            total.fill(0)
-        self._minus_4v = -4 * self.params["v"][:, None]
+        """dk and dq leave out their factor 4v. It goes to the small side of each product."""
+        self.flat_grads.fill(0)
+        self._tape.dk.fill(0)
+        self._tape.four_vW = 4 * self.params["v"][:, None] * self.params["W"]
 
     def step_backward(self, t: int, d_weights: Array) -> Array:
-        """d_weights (N, B) -> d_state (S, B). It uses up the step's r."""
+        """d_weights (N, B) -> d_state (S, B)."""
         tape, grads = self._tape, self.grads
-        (half_z, half_z_matrix), (weights, _) = tape.r[t], tape.scores[t]
+        (r, r_matrix), (weights, _) = tape.r[t], tape.scores[t]
         de = softmax_backward(weights, d_weights)
-        half_z -= HALF
-        grads["v"] += half_z_matrix.dot(de.reshape(-1))  # doubled in end_backward
-        # de z^2 / 4: summed over the steps for dk, and over the items for dq
-        de_z2 = np.square(half_z, out=half_z)
-        de_z2 *= de
-        tape.de += de
-        tape.de_z2 += de_z2
-        dq = np.matmul(ones(len(de), self.dtype), de_z2, out=tape.query)
-        dq *= self._minus_4v
+        grads["v"] += r_matrix.dot(de.ravel())
+        # dk_i = de_i r_i (1 - r_i), written over the keys, which are no longer needed
+        dk = np.subtract(ONE, r, out=tape.keys)
+        dk *= r
+        dk *= de
+        tape.dk += dk
+        dq = np.matmul(ones(len(de), self.dtype), dk, out=tape.query)
         grads["W"] += dq.dot(tape.states[t].T)
-        return self.params["W"].T.dot(dq)
+        return tape.four_vW.T.dot(dq)
 
     def end_backward(self) -> Array:
         """Finish `grads`, and return d_items (F, N, B)."""
-        tape, grads = self._tape, self.grads
-        grads["v"] *= 2
-        # dk = v (sum of de - sum of de z^2); the factor -4v goes to the small side of each product
-        tape.de_z2 -= tape.de / 4
-        dk = columns(tape.de_z2)
-        np.multiply(self._minus_4v, dk.dot(columns(self._items).T), out=grads["U"])
-        np.multiply(self._minus_4v[:, 0], dk.dot(ones(dk.shape[1], self.dtype)), out=grads["b"])
-        return (self._minus_4v * self.params["U"]).T.dot(dk).reshape(self._items.shape)
+        (_, U, _, v), (dW, dU, db, dv) = self.params.values(), self.grads.values()
+        dk, items, factor = columns(self._tape.dk), self._tape.items, 4 * v[:, None]
+        dv *= 2
+        dW *= factor
+        dU[...] = factor * dk.dot(columns(items).T)
+        db[...] = factor[:, 0] * dk.dot(ones(dk.shape[1], self.dtype))
+        return (factor * U).T.dot(dk).reshape(items.shape)
 
     @overflow_is_exact
     def forward(self, items: ArrayLike, states: ArrayLike) -> Array:

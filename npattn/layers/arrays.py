@@ -14,7 +14,7 @@ Array: TypeAlias = np.ndarray
 Seed: TypeAlias = "int | np.random.Generator"
 
 # NumPy takes twice as long over a call with a Python number as with an array.
-ONE, HALF = np.array(1, np.float32), np.array(0.5, np.float32)
+ONE = np.array(1, np.float32)
 
 # Below this, exp(z) and exp(-z) are safe to add and multiply, even in float32.
 SAFE_EXPONENT = 60.0

@@ -22,10 +22,11 @@ class Layer:
 
     `params` and `grads` then hold views of `flat` and `flat_grads`, a sub-layer's under dotted
     names, so an optimiser updates a whole model with a few vector operations. Write into them
-    (`params["W"][...] = new`); do not replace them. Attributes that start with an underscore
-    belong to one forward pass, and are left out of copies and pickles.
+    (`params["W"][...] = new`); do not replace them. A forward pass keeps what the backward
+    pass needs in `_tape`, which is left out of copies and pickles.
     """
 
+    _tape: Any
     _sent: list[tuple[int, ...]] | None = None  # output shapes, while a backward pass is due
 
     def __init__(self, dtype: DTypeLike = np.float32, **own: Array) -> None:
@@ -41,7 +42,7 @@ class Layer:
     def parts(self) -> Iterator[tuple[str, "Layer"]]:
         """The sub-layers: attributes that are layers, or lists of layers."""
         for name, value in vars(self).items():
-            if isinstance(value, Layer) and not name.startswith("_"):
+            if isinstance(value, Layer):
                 yield name, value
             elif isinstance(value, list):
                 yield from ((f"{name}.{i}", v) for i, v in enumerate(value) if isinstance(v, Layer))
@@ -69,7 +70,8 @@ class Layer:
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k[0] != "_" and k != "grads"}
+        left_out = ("grads", "_tape", "_tapes", "_sent")
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, params=dict(state["params"]))
@@ -85,11 +87,15 @@ class Layer:
 
     def receive(self, name: str, value: ArrayLike, *shape: int | str) -> Array:
         """An input in this layer's type, its shape checked. A letter stands for any size but 0."""
-        array = np.asarray(value, self.dtype)
-        if array.ndim != len(shape) or not all(
-            got > 0 if isinstance(want, str) else got == want
-            for got, want in zip(array.shape, shape, strict=True)
-        ):
+        try:
+            array = np.asarray(value, self.dtype)
+        except (TypeError, ValueError) as error:
+            problem = f"{name} must be an array of numbers, with rows of one length ({error})"
+            raise ValueError(f"{type(self).__name__}: {problem}") from None
+        fits = array.ndim == len(shape)
+        for got, want in zip(array.shape, shape, strict=False):
+            fits = fits and (got == want or (got > 0 and isinstance(want, str)))
+        if not fits:
             wanted = str(shape).replace("'", "")
             raise ValueError(f"{type(self).__name__}: {name} must be {wanted}, not {array.shape}")
         return array

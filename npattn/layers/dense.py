@@ -67,12 +67,14 @@ class Dense(ColumnMap):
         z = self.params["W"].dot(x)
         if self.bias:
             z += self.params["b"][:, None]
-        self._x, self._y = x, ACTIVATIONS[self.activation].apply(z)
-        return self._y
+        y = ACTIVATIONS[self.activation].apply(z)
+        self._tape = x, y
+        return y
 
     def apply_backward(self, dy: Array) -> Array:
-        dz = ACTIVATIONS[self.activation].backward(self._y, dy)
-        dz.dot(self._x.T, out=self.grads["W"])
+        x, y = self._tape
+        dz = ACTIVATIONS[self.activation].backward(y, dy)
+        dz.dot(x.T, out=self.grads["W"])
         if self.bias:
             dz.sum(1, out=self.grads["b"])
         return self.params["W"].T.dot(dz)

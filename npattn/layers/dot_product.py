@@ -67,17 +67,18 @@ class DotProductAttention(Layer):
     def apply(self, H: Array, mask: Array | None = None) -> Array:
         """H (m, T, B) -> y (d, T, B), or (d, B) with `last`."""
         Wq, Wk, Wv = self.params.values()
-        self._asking = h = H[:, -1] if self.last else H
+        h = H[:, -1] if self.last else H
         self._q = Wq.T.dot(columns(h)) * self.scale
         u = Wk.dot(self._q).reshape(h.shape)
-        self._rows = OneQuery(u, H, mask) if self.last else Tiled(u, H, mask, self.causal)
-        return Wv.T.dot(columns(self._rows.context)).reshape(-1, *h.shape[1:])
+        rows = OneQuery(u, H, mask) if self.last else Tiled(u, H, mask, self.causal)
+        self._tape = h, rows
+        return Wv.T.dot(columns(rows.context)).reshape(-1, *h.shape[1:])
 
     def apply_backward(self, dy: Array) -> Array:
-        (Wq, Wk, Wv), (dWq, dWk, dWv), h = self.params.values(), self.grads.values(), self._asking
-        dy = columns(dy)
-        columns(self._rows.context).dot(dy.T, out=dWv)
-        du, dH = self._rows.backward(Wv.dot(dy).reshape(h.shape))
+        (Wq, Wk, Wv), (dWq, dWk, dWv) = self.params.values(), self.grads.values()
+        (h, rows), dy = self._tape, columns(dy)
+        columns(rows.context).dot(dy.T, out=dWv)
+        du, dH = rows.backward(Wv.dot(dy).reshape(h.shape))
         du = columns(du)
         du.dot(self._q.T, out=dWk)
         dq = Wk.T.dot(du) * self.scale
@@ -88,7 +89,7 @@ class DotProductAttention(Layer):
 
     def weights(self) -> Array:
         """The latest pass's weights: (B, T, T), each row's in a row, or (B, T) with `last`."""
-        return self._rows.weights()
+        return self._tape[-1].weights()
 
     def forward(self, H: ArrayLike, mask: ArrayLike | None = None) -> Array:
         """H (B, T, m) -> y (B, T, d), or (B, d) with `last`.

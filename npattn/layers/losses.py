@@ -18,9 +18,11 @@ class MeanSquaredError(Layer):
         """The mean over all entries, or over those where `mask` is true."""
         prediction = np.asarray(prediction, self.dtype)
         error = prediction - self.receive("target", target, *prediction.shape)  # never broadcast
-        self._error = error if mask is None else np.where(mask, error, 0)
+        if mask is not None:
+            error = np.where(self.receive("mask", mask, *error.shape) != 0, error, 0)
+        self._error = error
         self._count = max(1, error.size if mask is None else int(np.count_nonzero(mask)))
-        loss = np.asarray(self._error.ravel().dot(self._error.ravel()) / self._count)
+        loss = np.asarray(error.ravel().dot(error.ravel()) / self._count)
         self.expect(loss)
         return loss
 

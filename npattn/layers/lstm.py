@@ -1,26 +1,23 @@
 """The LSTM. Its state is [h; s], s being the cell state.
 
-    forward     [zi; zf; zo; zg] = W [x; h_old] + b         W (4m, n + m)
-                i, f, o = sigmoid(zi, zf, zo),  g = tanh(zg)
-                s = f s_old + i g
-                h = o tanh(s)
+forward     [zi; zf; zo; zg] = W [x; h_old] + b         W (4m, n + m)
+            i, f, o = sigmoid(zi, zf, zo),  g = tanh(zg)
+            s = f s_old + i g
+            h = o tanh(s)
 
-    backward    ds += dh * o (1 - tanh(s)^2)
-                dzi = ds * g i (1 - i)          dzo = dh * tanh(s) o (1 - o)
-                dzf = ds * s_old f (1 - f)      dzg = ds * i (1 - g^2)
-                ds_old = ds * f
-                [dx; dh_old] = W' dz
-                [db, dW] = dz [1; x; h_old]', summed over the steps
-
-Right of each `*` stands a slope that depends on the forward pass alone. `begin_backward` finds
-those for all steps at once, which leaves only the recurrence for the loop.
+backward    ds += dh o (1 - tanh(s)^2)
+            dzi = ds g i (1 - i)            dzo = dh tanh(s) o (1 - o)
+            dzf = ds s_old f (1 - f)        dzg = ds i (1 - g^2)
+            ds_old = ds f
+            [dx; dh_old] = W' dz
+            [db, dW] = dz [1; x; h_old]', summed over the steps
 """
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .activations import sigmoid_of_minus
-from .arrays import ONE, Array, Seed, buffer, columns, glorot, require_sizes
+from .arrays import ONE, Array, Seed, buffer, glorot, require_sizes
 from .recurrent import Recurrent, Tape
 
 
@@ -29,20 +26,15 @@ class LSTMTape(Tape):
         super().__init__(cell, steps, batch, keep)
         m, slots = cell.hidden, steps if keep else 1  # with nothing kept, the steps share a slot
         self.weights = buffer(cell.dtype, 4 * m, 1 + cell.inputs + m)
+        self.d_weights = np.zeros_like(self.weights)
         self.signs = np.repeat(np.array([-1, -1, -1, -2], cell.dtype), m)[:, None]
-        self.gates, self.dz = (buffer(cell.dtype, slots, 4, m, batch) for _ in range(2))
-        self.tanh_s, self.s_slope = (buffer(cell.dtype, slots, m, batch) for _ in range(2))
-        self.spare = buffer(cell.dtype, m, batch)
         self.xh, self.d_xh = list(self.rows[:, :-m]), list(self.d_rows[:, :-m])
         self.hs = [(state[:m], state[m:]) for state in self.state]
         self.d_hs = [(d_state[:m], d_state[m:]) for d_state in self.d_state]
-        self.forward_views = _views(self.gates, self.tanh_s) * (1 if keep else steps)
-        self.backward_views = _views(self.dz, self.s_slope)
-
-
-def _views(gates: Array, extra: Array) -> list[tuple[Array, ...]]:
-    """For each step: all four gates as one matrix, each gate, and the step's part of `extra`."""
-    return [(z.reshape(-1, z.shape[-1]), *z, e) for z, e in zip(gates, extra, strict=True)]
+        # All four gates as one matrix, then each gate, then a fifth block: tanh(s), or spare room.
+        blocks = buffer(cell.dtype, 1 + slots, 5, m, batch)
+        self.dz, *gates = [(block[:4].reshape(4 * m, batch), *block) for block in blocks]
+        self.gates, self.spare = gates * (1 if keep else steps), self.dz[-1]
 
 
 class LSTM(Recurrent):
@@ -70,7 +62,7 @@ class LSTM(Recurrent):
 
     def step(self, t: int, x: Array) -> None:
         tape = self._tape
-        gates, i, f, o, g, tanh_s = tape.forward_views[t]
+        gates, i, f, o, g, tanh_s = tape.gates[t]
         (_, s_old), (h, s) = tape.hs[t], tape.hs[t + 1]
         tape.x[t][...] = x
         # i, f, o, g from W [x; h_old] + b
@@ -85,40 +77,35 @@ class LSTM(Recurrent):
 
     def begin_backward(self) -> None:
         super().begin_backward()
-        tape = self._tape
-        i, _, o, g = tape.gates.swapaxes(0, 1)
-        i_slope, f_slope, o_slope, g_slope = tape.dz.swapaxes(0, 1)
-        h, s_old = tape.outputs, tape.rows[:-1, -self.hidden :]
-        np.subtract(ONE, tape.gates[:, :3], out=tape.dz[:, :3])
-        # g i (1 - i), and i (1 - g^2) = i - (i g) g
-        i_slope *= np.multiply(i, g, out=g_slope)
-        g_slope *= g
-        np.subtract(i, g_slope, out=g_slope)
-        # s_old f (1 - f)
-        f_slope *= tape.gates[:, 1]
-        f_slope *= s_old
-        # tanh(s) o (1 - o) = h (1 - o), and o (1 - tanh(s)^2) = o - h tanh(s)
-        o_slope *= h
-        np.subtract(o, np.multiply(h, tape.tanh_s, out=tape.s_slope), out=tape.s_slope)
+        self._tape.d_weights.fill(0)
 
     def step_backward(self, t: int, d_hidden: Array | None = None) -> Array:
         tape = self._tape
-        dz, dzi, dzf, dzo, dzg, s_slope = tape.backward_views[t]  # they hold the slopes so far
-        (dh, ds), (_, ds_old), f = tape.d_hs[t + 1], tape.d_hs[t], tape.forward_views[t][2]
+        (gates, i, f, o, g, tanh_s), (dz, dzi, dzf, dzo, dzg, spare) = tape.gates[t], tape.dz
+        (_, s_old), (h, _) = tape.hs[t], tape.hs[t + 1]
+        (_, ds_old), (dh, ds) = tape.d_hs[t], tape.d_hs[t + 1]
         if d_hidden is not None:
             dh += d_hidden
-        s_slope *= dh
-        ds += s_slope
-        dzi *= ds
-        dzf *= ds
+        # ds += dh o (1 - tanh(s)^2) = dh (o - h tanh(s))
+        np.subtract(o, np.multiply(h, tanh_s, out=spare), out=spare)
+        ds += np.multiply(dh, spare, out=spare)
+        # 1 - i, 1 - f and 1 - o at once
+        np.subtract(ONE, gates, out=dz)
+        # dzo = (1 - o) h dh
+        dzo *= h
         dzo *= dh
-        dzg *= ds
-        np.multiply(ds, f, out=ds_old)
+        # ds_old = ds f,  dzf = (1 - f) ds_old s_old
+        dzf *= np.multiply(ds, f, out=ds_old)
+        dzf *= s_old
+        # dzi = (1 - i) (ds i g),  dzg = ds i - (ds i g) g
+        np.multiply(ds, i, out=dzg)
+        dzi *= np.multiply(dzg, g, out=spare)
+        dzg -= np.multiply(spare, g, out=spare)
+        # [db, dW] += dz [1; x; h_old]',  [dx; dh_old] = W' dz
+        tape.d_weights += dz.dot(tape.xh[t].T)
         self.params["W"].T.dot(dz, out=tape.d_xh[t])
         return tape.dx[t]
 
     def end_backward(self) -> None:
-        tape, m = self._tape, self.hidden
-        dz = tape.dz.reshape(tape.steps, 4 * m, tape.rows.shape[-1])
-        both = columns(dz.swapaxes(0, 1)).dot(columns(tape.rows[:-1, :-m].swapaxes(0, 1)).T)
+        both = self._tape.d_weights
         self.grads["b"][...], self.grads["W"][...] = both[:, 0], both[:, 1:]

@@ -45,7 +45,6 @@ class Recurrent(Layer):
     hidden: int
     state_vectors = 1  # h alone, or h and more
     tape_type = Tape
-    _tape: Any
 
     @property
     def state_size(self) -> int:
@@ -93,7 +92,7 @@ class Recurrent(Layer):
             self.step(t, row)
         return self.outputs(), self.state(len(x))
 
-    def unroll_backward(self, d_hidden: Array, d_states: dict[int, Array]) -> tuple[Array, Array]:
+    def unroll_backward(self, d_hidden: Array, d_states: dict[int, Any]) -> tuple[Array, Array]:
         """Gradients of every h, and of the states at some times -> dx and the first state's."""
         self.begin_backward()
         dx = np.empty((len(d_hidden), self.inputs, d_hidden.shape[-1]), self.dtype)

@@ -14,6 +14,7 @@ once. Each backward method is its forward method read from the bottom up.
 """
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -100,20 +101,20 @@ class DARNN(Model):
             self.steering.unroll(x[:-1], keep=keep)
         self.encoder.begin(T, x.shape[-1], keep)
         attention.begin(x, T, keep)
-        self._x, self._alpha = x, []
+        self._tape = tape = SimpleNamespace(x=x, alpha=[], beta=[])
         for t in range(T):
-            self._alpha.append(alpha := attention.step(t, guide.state(t)))  # (8), (9)
+            tape.alpha.append(alpha := attention.step(t, guide.state(t)))  # (8), (9)
             self.encoder.step(t, alpha * x[t])  # (10), (11)
         return self.encoder.outputs().swapaxes(0, 1).copy()
 
     def encode_backward(self, dH: Array) -> Array:
-        T, attention, x = self.window, self.input_attention, self._x
+        T, attention, x = self.window, self.input_attention, self._tape.x
         dx, d_steering = np.empty_like(x), {}
         self.encoder.begin_backward()
         attention.begin_backward()
         for t in reversed(range(T)):
             d_weighted = self.encoder.step_backward(t, dH[:, t])  # (11)
-            np.multiply(d_weighted, self._alpha[t], out=dx[t])  # (10)
+            np.multiply(d_weighted, self._tape.alpha[t], out=dx[t])  # (10)
             d_state = attention.step_backward(t, d_weighted * x[t])  # (10), (9), (8)
             if self.steering:
                 d_steering[t] = d_state
@@ -133,25 +134,27 @@ class DARNN(Model):
         w_h = self.from_context.apply(columns(H)).reshape(T, B)
         cell.begin(T - 1, B, keep)
         attention.begin(H, T, keep)
-        self._H, self._w_h, self._beta, sum_rows = H, w_h, [], ones(T, self.dtype).dot
+        tape, sum_rows = self._tape, ones(T, self.dtype).dot
+        tape.H, tape.w_h = H, w_h
         for t in range(T):
-            self._beta.append(beta := attention.step(t, cell.state(t)))  # (12), (13)
+            tape.beta.append(beta := attention.step(t, cell.state(t)))  # (12), (13)
             if t < T - 1:
                 cell.step(t, w_y[t] + sum_rows(beta * w_h))  # (14), (15), (16)
         return np.concatenate([cell.state(T - 1)[: cell.hidden], weighted_sum(beta, H)])  # (14)
 
     def decode_backward(self, d_top: Array) -> tuple[Array, Array]:
-        (_, T, B), attention, cell = self._H.shape, self.temporal_attention, self.decoder
-        d_input, d_w_h = np.empty((T - 1, B), self.dtype), np.zeros_like(self._w_h)
+        H, w_h, beta = self._tape.H, self._tape.w_h, self._tape.beta
+        (_, T, B), attention, cell = H.shape, self.temporal_attention, self.decoder
+        d_input, d_w_h = np.empty((T - 1, B), self.dtype), np.zeros_like(w_h)
         cell.begin_backward()
         attention.begin_backward()
         cell.state_gradient(T - 1)[: cell.hidden] = d_top[: cell.hidden]
-        d_beta, dH = weighted_sum_backward(self._beta[-1], self._H, d_top[cell.hidden :])  # (14)
+        d_beta, dH = weighted_sum_backward(beta[-1], H, d_top[cell.hidden :])  # (14)
         for t in reversed(range(T)):
             if t < T - 1:
                 d_input[t] = d = cell.step_backward(t)  # (16)
-                d_w_h += d * self._beta[t]  # (15), (14)
-                d_beta = d * self._w_h
+                d_w_h += d * beta[t]  # (15), (14)
+                d_beta = d * w_h
             cell.add_state_gradient(t, attention.step_backward(t, d_beta))  # (13), (12)
         cell.end_backward()
         dH += attention.end_backward()

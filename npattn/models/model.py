@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..layers import Layer
-from ..layers.arrays import Array
+from ..layers.arrays import Array, require_sizes
 
 _BUFFERS_IN_USE = RLock()  # a model reuses its buffers, so threads that predict take turns
 
@@ -36,6 +36,7 @@ class Model(Layer):
         return {name: np.concatenate([batch[name] for batch in found]) for name in found[0]}
 
     def _batches(self, inputs: tuple[ArrayLike, ...], size: int) -> Iterator[Array]:
+        require_sizes(batch_size=size)
         arrays = [np.atleast_1d(a) for a in inputs]
         for start in range(0, max(1, *map(len, arrays)), size):
             yield self.forward(*(a[start : start + size] for a in arrays), keep=False)
