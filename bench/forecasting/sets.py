@@ -71,5 +71,7 @@ SETS = {
     ),
     "planted": Set(lambda data_dir: planted(0)[0], "y", NOWCAST, "synthetic"),
     "bike-24": Set(bike, "cnt", NOWCAST | {"horizon": 24}),
+    "unseen-1": Set(files("unseen/1.csv"), "y", NOWCAST),
+    "unseen-2": Set(files("unseen/2.csv"), "y", NOWCAST),
     "bundled": Set(lambda data_dir: read_table(BUNDLED), "bikers", NOWCAST, "bundled"),
 }
