@@ -1,0 +1,1 @@
+"""Published and widely copied experiments, rebuilt from the package's layers."""

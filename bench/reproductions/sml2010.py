@@ -1,0 +1,197 @@
+"""The DA-RNN paper's SML2010 table, on levels and on changes, and its noise experiment."""
+
+import json
+from dataclasses import replace
+from hashlib import sha256
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from npattn import DARNN
+from npattn.models import DARNN_VARIANTS
+from npattn.parallel import run_all
+from npattn.training import Adam, schedules, train
+
+from ..gradients.common import COLOURS, figure
+from . import common
+from .common import FORMS, WINDOW, Problem, mae, print_table, rmse, spread
+
+FILES = "sml2010/NEW-DATA-1.T15.txt", "sml2010/NEW-DATA-2.T15.txt"
+TARGET = "4:Temperature_Habitacion_Sensor"
+ENDS = 3200, 3600  # of the paper's training and validation rows
+PUBLISHED = {  # test RMSE at 128 units (Qin et al., 2017)
+    "encoder-decoder": 0.0252,
+    "darnn-temporal-only": 0.0233,
+    "darnn-input-only": 0.0224,
+    "darnn": 0.0197,
+}
+
+
+class Training(NamedTuple):
+    epochs: int
+    rate: float
+    schedule: str = "cosine"
+    clip: float = 1.0
+    patience: int | None = None
+
+
+SHORT = {"levels": Training(12, 0.02), "changes": Training(6, 0.005)}  # from validation rows
+PAPER = Training(1000, 0.001, "paper", np.inf, patience=100)  # the paper gives no length
+
+
+def with_noise(problem, seed):
+    """As many drivers again: each one shuffled in time, within its own part of the split."""
+    rng, cuts = np.random.default_rng(seed), [rows[0] for rows in problem.parts[1:]]
+    noise = np.vstack([rng.permuted(block, axis=0) for block in np.split(problem.x, cuts)])
+    return replace(problem, x=np.hstack([problem.x, noise]))
+
+
+def run(problem, variant, units, noise, seed, training):
+    real = problem.x.shape[1]
+    problem = with_noise(problem, seed) if noise else problem
+    model = DARNN(problem.x.shape[1], WINDOW, units, seed=seed, **DARNN_VARIANTS[variant])
+    history = train(
+        model,
+        problem.examples(0),
+        problem.examples(1),
+        optimiser=Adam(training.rate),
+        schedule=schedules.SCHEDULES[training.schedule],
+        epochs=training.epochs,
+        clip=training.clip,
+        patience=training.patience,
+        seed=seed,
+        progress=False,
+    )
+    errors, alpha = problem.errors(model.predict), None
+    if noise:
+        alpha = model.attention(*problem.examples(2)[:2]).get("input")
+    return {
+        "rmse": rmse(errors),
+        "mae": mae(errors),
+        "validation": min(history.validation) ** 0.5 * problem.unit,
+        "epoch": history.best_epoch,
+        "on_real": None if alpha is None else float(alpha[..., :real].sum(-1).mean()),
+    }
+
+
+def run_once(folder, problem, *settings):
+    """`run`, unless `folder` holds its result for the same data and settings."""
+    key = sha256(problem.x.tobytes() + problem.y.tobytes() + repr(settings).encode()).hexdigest()
+    path = folder / f"{'-'.join(map(str, settings[:-1]))}-{key[:12]}.json"
+    if not path.exists():
+        path.with_suffix(".part").write_text(json.dumps(run(problem, *settings)))
+        path.with_suffix(".part").replace(path)
+    return json.loads(path.read_text())
+
+
+def prepare(folder):
+    """The problem in each form, the last value's test errors, and a title."""
+    drivers, target, title = common.load(folder, FILES, TARGET, "SML2010")
+    parts = common.split(len(target), ENDS if folder else None)
+    if folder:  # leave out the windows that span the week between the two files
+        rows, times = parts[0], target.index
+        parts[0] = rows[(times[rows] - times[rows - WINDOW]).days < 1]
+    drivers = drivers.loc[:, drivers.iloc[parts[0]].std() > 0]
+    problems = {form: Problem.of(drivers, target, form, parts) for form in FORMS}
+    return problems, common.last_value(target, parts[2]), f"{title}, {drivers.shape[1]} drivers"
+
+
+def main(words=None):
+    parser = common.options(__doc__, seeds=10, epochs=None)
+    add = parser.add_argument
+    add("--paper", action="store_true", help="the paper's optimiser, for up to 1,000 epochs")
+    add("--models", nargs="+", choices=PUBLISHED, default=list(PUBLISHED), help="rows to run")
+    add("--units", nargs="+", type=common.count, default=[64, 128], help="the sizes, m = p")
+    add("--forms", nargs="+", choices=FORMS, default=FORMS, help="what the models see")
+    add("--no-noise", action="store_true", help="leave out the noise experiment")
+    args = parser.parse_args(words)
+    problems, last_value, title = prepare(args.data)
+    trainings = {form: PAPER if args.paper else SHORT[form] for form in args.forms}
+    trainings = {form: t._replace(epochs=args.epochs or t.epochs) for form, t in trainings.items()}
+
+    cells = list(product(args.forms, args.models, args.units, [False]))
+    if not args.no_noise:  # DA-RNN, and DA-RNN without its input attention
+        pair = [name for name in args.models if name in ("darnn", "darnn-temporal-only")]
+        cells += product(args.forms, pair, args.units[:1], [True])
+    (folder := args.out / "sml2010-runs").mkdir(parents=True, exist_ok=True)
+    print(f"{len(cells) * args.seeds} runs. Each is kept in {folder}, and never run again.")
+    print(
+        *(f"On {form}: {training}" for form, training in trainings.items()),
+        "",
+        sep="\n",
+        flush=True,
+    )
+    calls = [
+        (folder, problems[form], *cell, seed, trainings[form])
+        for seed in range(args.seeds)
+        for form, *cell in cells
+    ]
+    runs = run_all(run_once, calls, args.jobs)
+    results = {
+        cell: {name: [run[name] for run in runs[i :: len(cells)]] for name in runs[0]}
+        for i, cell in enumerate(cells)
+    }
+    baselines = {"last value": last_value, "least squares": problems["changes"].least_squares()}
+    report(results, baselines, f"{title}, {args.seeds} seeds", PUBLISHED if args.data else {})
+    common.save(
+        plot(results, baselines, title, PUBLISHED if args.data else {}), args.out, "sml2010"
+    )
+    return results
+
+
+def report(results, baselines, title, published):
+    rows, noisy = [], []
+    for (form, variant, units, noise), found in results.items():
+        if noise:
+            before, share = results[form, variant, units, False]["rmse"], found["on_real"]
+            scores = spread(before, ".4f"), spread(found["rmse"], ".4f")
+            share = "" if None in share else spread(share, ".0%")
+            noisy.append([form, variant, units, *scores, share])
+        else:
+            scores = [spread(found[name], ".4f") for name in ("validation", "mae", "rmse")]
+            paper = published.get(variant, "") if units == 128 else ""
+            rows.append([form, variant, units, spread(found["epoch"], ".0f"), *scores, paper])
+    rows += [
+        ["", name, "", "", "", f"{mae(e):.4f}", f"{rmse(e):.4f}", ""]
+        for name, e in baselines.items()
+    ]
+    headings = ["Form", "Model", "Units"]
+    scores = ["Best epoch", "Validation RMSE", "Test MAE", "Test RMSE", "Published RMSE"]
+    print_table(f"{title}: mean ± standard deviation", headings + scores, rows)
+    if noisy:
+        scores = ["Test RMSE", "With noise", "Attention on the real half"]
+        print_table("With as many shuffled drivers as real ones", headings + scores, noisy)
+
+
+def plot(results, baselines, title, published):
+    forms, variants, sizes, _ = (list(dict.fromkeys(axis)) for axis in zip(*results, strict=True))
+    fig, _ = figure(len(forms), height=3.6, sharey=True)
+    rows = np.arange(len(variants))
+    for ax, form in zip(fig.axes, forms, strict=True):
+        for i, units in enumerate(sizes):
+            scores = np.array([results[form, name, units, False]["rmse"] for name in variants])
+            heights = rows.repeat(scores.shape[1]) + 0.24 * (i - (len(sizes) - 1) / 2)
+            ax.scatter(scores.ravel(), heights, s=18, alpha=0.6, label=f"{units} units")
+        if published:
+            scores = [published[name] for name in variants]
+            ax.scatter(scores, rows, marker="D", s=24, color="black", label="published, 128 units")
+        ax.axvline(rmse(baselines["least squares"]), color=COLOURS[2], label="least squares")
+        if form == "levels":
+            ax.axvline(rmse(baselines["last value"]), color="grey", ls="--", label="last value")
+        ax.set(
+            title=f"On {form}",
+            xlabel="test RMSE, a dot for each seed",
+            yticks=rows,
+            yticklabels=variants,
+        )
+    fig.axes[0].invert_yaxis()
+    fig.legend(
+        *fig.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+    )
+    fig.suptitle(title)
+    return fig
+
+
+if __name__ == "__main__":
+    main()
