@@ -1,0 +1,29 @@
+"""Fit on the past and score the next stretch, several times over, with a rolling origin."""
+
+import argparse
+import json
+
+from ..files import check_output, write_atomically
+from . import arguments
+from .output import as_csv
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folds", type=int, default=3, help="how many origins (default: 3)")
+    parser.add_argument("--out", metavar="FILE.csv", help="save every fold's predictions")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    arguments.add_fitting(parser)
+    arguments.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    forecaster = arguments.forecaster(args)
+    if args.out is not None:
+        check_output(args.out, args.files)
+    result = forecaster.backtest(arguments.read(args), args.target, args.folds)
+    if args.out:
+        write_atomically(args.out, lambda file: file.write(as_csv(result.predictions).encode()))
+    folds = result.folds.reset_index().to_dict("records")
+    found = {"mode": result.mode, "folds": folds, "test": result.scores}
+    print(json.dumps(found, default=lambda time: time.isoformat()) if args.json else result)
+    return 0

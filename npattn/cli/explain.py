@@ -1,0 +1,44 @@
+"""Score a saved model on a table, and show which drivers it relies on."""
+
+import argparse
+
+from ..errors import InputError
+from ..files import check_output, write_atomically
+from ..forecast import load
+from ..report import require_matplotlib, write_report
+from . import arguments
+from .output import as_csv
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.npz")
+    parser.add_argument("--out", metavar="REPORT.html", help="write a self-contained report")
+    parser.add_argument(
+        "--attention", metavar="FILE.csv", help="write input attention by row, lag and name"
+    )
+    arguments.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    outputs = [path for path in (args.out, args.attention) if path is not None]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("--out and --attention name the same file; give each its own")
+    for path in outputs:
+        check_output(path, [args.model, *args.files])
+    if args.out:
+        require_matplotlib()
+    forecaster = load(args.model)
+    table = arguments.read(args, forecaster.record_.reading)
+    if args.attention:
+        text = as_csv(forecaster.attention(table))
+        write_atomically(args.attention, lambda file: file.write(text.encode()))
+    found = forecaster.explain(table)
+    if args.out:
+        write_report(found, args.out)
+    print(found.mode, f"Errors on {found.rows}:", sep="\n")
+    print(found.scores.to_string(float_format="{:.4g}".format), found.verdict, sep="\n")
+    if len(found.importance):
+        print("", found.importance.head(20).to_string(float_format="{:.3g}".format), sep="\n")
+    for path in outputs:
+        arguments.tell(f"wrote {path}")
+    return 0

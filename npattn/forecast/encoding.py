@@ -1,0 +1,73 @@
+"""Choosing the terms, and the form in which a table is modelled."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .linear import fit_ridge
+from .options import Options
+from .terms import Term, calendar_terms, column_terms, fit_scaling
+from .windows import Encoding, Windows
+
+
+def fit_encoding(
+    training: pd.DataFrame, target: str, options: Options, knee: float | None = None
+) -> Encoding:
+    """Terms for every driver, the calendar and the target's past, scaled on the training rows."""
+    terms: list[Term] = []
+    for name in training.columns.drop(target):
+        known = options.nowcast or name in options.known
+        terms += column_terms(training[name], bool(known), options.uses("angles"))
+    if options.uses("calendar"):
+        terms += calendar_terms(training.index, known=True)
+        if options.horizon > 1:  # also tell when the rows that are seen whole were
+            terms += calendar_terms(training.index, known=False)
+    if options.history:
+        terms += [Term(target, kind, False) for kind in ("level", "change", "gap")]
+    needs = {"change": "changes", "turn": "changes", "category": "categories"}
+    terms = [term for term in terms if options.uses(needs.get(term.kind, ""))]
+
+    history, window = bool(options.history), options.window or 0
+    anchored = history and options.uses("changes")
+    encoding = Encoding(target, window, options.horizon, history, anchored, knee, [])
+    terms = fit_scaling(terms, encoding.compress(training), options.scaling)
+    if not terms:
+        raise InputError(
+            "there is nothing to predict from: no driver varies in the training rows, and "
+            "--no-history hides the target's past; add drivers, or leave that option out"
+        )
+    return replace(encoding, terms=terms)
+
+
+def choose_form(
+    table: pd.DataFrame, training_rows: int, plain: Encoding, options: Options
+) -> Encoding:
+    """Try compressing the target and holding the drivers; keep what helps a quick ridge fit.
+
+    Compression suits counts and concentrations, whose errors grow with their size. Holding suits
+    drivers that drift out of the range in which their effect was learned.
+    """
+    training = table.iloc[:training_rows]
+
+    def error(encoding: Encoding) -> float:
+        windows = Windows(table, encoding)
+        shares = windows.cases(0, training_rows), windows.cases(training_rows, len(table))
+        step = (options.horizon + 1) // 2
+        fitted, held_out = (cases[cases.steps == step].at_most(10_000) for cases in shares)
+        return windows.rmse(held_out, fit_ridge(windows, fitted, held_out))
+
+    best, least = plain, error(plain)
+    y = training[plain.target].dropna().to_numpy()
+    low, high = np.quantile(y, [0.1, 0.9])
+    if options.uses("compression") and y.min() >= 0 and high > 3 * low:
+        for knee in (y.mean(), y.mean() / 5):
+            candidate = fit_encoding(training, plain.target, options, float(knee))
+            if (score := error(candidate)) < 0.998 * least:
+                best, least = candidate, score
+    if options.uses("holding"):
+        held = [term if term.source == best.target else term.held(training) for term in best.terms]
+        if held != best.terms and error(candidate := replace(best, terms=held)) < 0.98 * least:
+            best = candidate
+    return best

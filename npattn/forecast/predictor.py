@@ -1,0 +1,89 @@
+"""Everything that turns windows into forecasts and intervals."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .blending import blend
+from .linear import Linear
+from .networks import DENSE, Network
+from .windows import Cases, Encoding, Windows
+
+
+@dataclass
+class Predictor:
+    """The predicted change is a blend: each network's share, and the rest from the linear path."""
+
+    encoding: Encoding
+    ridge: Linear  # the baseline, kept so that new rows can be scored beside it
+    linear: Linear
+    networks: list[Network] = field(default_factory=list)
+    usual_unrest: float = 1.0
+    widths: list[float] = field(default_factory=list)  # of the interval, for each step
+
+    def mix(
+        self, X: np.ndarray, steps: np.ndarray, networks: list[Network] | None = None
+    ) -> np.ndarray:
+        """The predicted change, or only the part from the linear path and these networks."""
+        change = self.linear_weight() * self.linear.predict(X, steps)
+        for network in self.networks if networks is None else networks:
+            change += network.share * network.predict(X, steps)
+        return change
+
+    def linear_weight(self) -> float:
+        """A network that predicts a residual stands on the linear path, so it takes none of this."""
+        return round(1 - sum(n.share for n in self.networks if not n.residual), 9)
+
+    def makeup(self) -> str:
+        """The shares, as a sentence."""
+        shares = dict.fromkeys((network.kind for network in self.networks), 0.0)
+        for network in self.networks:
+            shares[network.kind] += network.share
+        shares["linear"] = 1 - sum(shares.values())
+        ranked = sorted(shares.items(), key=lambda item: -item[1])
+        return (
+            "The blend is " + ", ".join(f"{s:.0%} {kind}" for kind, s in ranked if s > 0.01) + "."
+        )
+
+    def change(self, windows: Windows, cases: Cases) -> np.ndarray:
+        return windows.map(self.mix, cases)
+
+    def forecast(self, windows: Windows, cases: Cases) -> np.ndarray:
+        """(3, cases): the forecast and its interval's lower and upper ends."""
+        change = self.change(windows, cases)
+        reach = np.take(self.widths, cases.steps - 1) * self._unrest(windows, cases)
+        return windows.forecast(cases, change + np.outer([0, -1, 1], reach))
+
+    def fit_shares(self, windows: Windows, cases: Cases, linear_too: bool) -> None:
+        """Blend on held-out cases. The attention networks count as one, and always take part."""
+        linear = windows.map(self.linear.predict, cases)
+        attention = [network for network in self.networks if network.kind != DENSE]
+        groups = [attention] * bool(attention) + [[n] for n in self.networks if n.kind == DENSE]
+        predictions = [
+            np.mean([windows.map(n.predict, cases) + n.residual * linear for n in group], 0)
+            for group in groups
+        ]
+        predictions += [linear] * (linear_too or not groups)
+        first = 0 if attention else None
+        shares = blend(np.array(predictions), lambda change: windows.rmse(cases, change), first)
+        for group, share in zip(groups, shares, strict=False):
+            for network in group:
+                network.share = share / len(group)
+        self.networks = [network for network in self.networks if network.share]
+
+    def calibrate(self, windows: Windows, cases: Cases, level: float) -> None:
+        """Split conformal intervals: at each step, the quantile of held-out errors over unrest.
+
+        So an interval widens when the target has lately been restless.
+        """
+        self.usual_unrest = float(windows.unrest(cases).mean()) or 1.0
+        errors = np.abs(windows.change(cases) - self.change(windows, cases))
+        errors /= self._unrest(windows, cases)
+        self.widths = []
+        for step in range(1, self.encoding.horizon + 1):
+            ranked = np.sort(errors[cases.steps == step])
+            self.widths.append(ranked[min(math.ceil((len(ranked) + 1) * level), len(ranked)) - 1])
+
+    def _unrest(self, windows: Windows, cases: Cases) -> np.ndarray:
+        return windows.unrest(cases) / self.usual_unrest + 0.25
