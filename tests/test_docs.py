@@ -130,6 +130,26 @@ def test_names_linked_to_the_source_exist_there(page):
             pkgutil.resolve_name(f"{file.replace('/', '.')}:{name}")
 
 
+@each(COURSE)
+def test_decimals_in_the_courses_prose_come_from_its_code(page):
+    text, decimal = read(page), r"(?<![\w.])\d+\.\d+"
+    code = [body + (shown or "") for kind, _, body, shown in blocks(text) if kind == "python"]
+    words = re.sub(r"\[[^]]*\]\(http[^)]*\)", "", prose(text, keep=("math", "mermaid")))
+    assert set(re.findall(decimal, words)) <= set(re.findall(decimal, "\n".join(code)))
+
+
+@each(COURSE)
+def test_the_courses_math_is_what_github_renders(page):
+    assert not re.search(r"\\(operatorname|mbox|phantom|newcommand|def)\b", read(page))
+    assert "$" not in re.sub(r"\$`[^`\n]+`\$", "", prose(read(page))), "write $`x`$, on one line"
+
+
+def test_the_exercises_solution_is_under_60_lines():
+    page = read(ROOT / "docs" / "course" / "10-gru.md")
+    (solution,) = [body for _, _, body, _ in blocks(page) if "class GRU(Recurrent)" in body]
+    assert len(lines(solution)) < 60
+
+
 def test_a_page_that_has_drifted_fails(tmp_path, namespace):
     page = tmp_path / "page.md"
     page.write_text("# A b\n```python\nprint(2)\n```\n\n```text\n3\n```\n[x](#a-b) ![y](y.png)")
