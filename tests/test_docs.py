@@ -142,6 +142,10 @@ def test_decimals_in_the_courses_prose_come_from_its_code(page):
 def test_the_courses_math_is_what_github_renders(page):
     assert not re.search(r"\\(operatorname|mbox|phantom|newcommand|def)\b", read(page))
     assert "$" not in re.sub(r"\$`[^`\n]+`\$", "", prose(read(page))), "write $`x`$, on one line"
+    for kind, line, body, _ in blocks(read(page)):
+        assert kind != "math" or "\n[" not in body, (
+            f"line {line}: TeX drops a leading [; write {{}}["
+        )
 
 
 def test_the_exercises_solution_is_under_60_lines():
