@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .networks import DENSE
 from .predictor import Predictor
 from .terms import CALENDAR
 from .windows import Cases, Encoding, Windows
@@ -24,7 +23,7 @@ def attention_batches(
 ) -> Iterator[dict[str, np.ndarray]]:
     """`input` (B, T, names) and `temporal` (B, steps, T), where the model has them."""
     encoding = predictor.encoding
-    names, members = input_names(encoding), [n for n in predictor.networks if n.kind != DENSE]
+    names, members = input_names(encoding), predictor.attention_networks()
     if not members:
         return
     sources = [encoding.terms[i].source for i in members[0].terms] + [STEP] * (STEP in names)

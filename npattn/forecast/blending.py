@@ -1,6 +1,6 @@
 """Shares for an average of predictions, found on held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,14 +8,17 @@ PICKS = 10
 
 
 def blend(
-    predictions: np.ndarray, error: Callable[[np.ndarray], float], first: int | None = None
+    predictions: np.ndarray, error: Callable[[np.ndarray], float], always: Sequence[int] = ()
 ) -> np.ndarray:
     """A share for each row of `predictions`, in tenths (Caruana's ensemble selection).
 
-    Each pick adds the row that lowers the average's error most; `first` is picked regardless.
-    Shares that cannot be negative, nor finer than this, leave little room to overfit.
+    The rows within 3% of the best error start with one pick each, because held-out rows can hardly
+    tell them apart, beside the picks in `always`. Each further pick adds the row that lowers the
+    average's error most. Shares that are never negative leave little room to overfit.
     """
-    picks = [] if first is None else [first]
+    alone = np.array([error(row) for row in predictions])
+    near = [int(row) for row in alone.argsort()[:6] if alone[row] <= 1.03 * alone.min()]
+    picks = [*always, *(row for row in near if row not in always)][:PICKS]
     while len(picks) < PICKS:
         total = predictions[picks].sum(0)
         errors = [error((total + row) / (len(picks) + 1)) for row in predictions]

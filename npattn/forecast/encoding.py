@@ -62,9 +62,10 @@ def choose_form(
     y = training[plain.target].dropna().to_numpy()
     low, high = np.quantile(y, [0.1, 0.9])
     if options.uses("compression") and y.min() >= 0 and high > 3 * low:
+        least *= 1.01  # networks gain more from it than ridge does, so it wins a tie
         for knee in (y.mean(), y.mean() / 5):
             candidate = fit_encoding(training, plain.target, options, float(knee))
-            if (score := error(candidate)) < 0.998 * least:
+            if (score := error(candidate)) < least:
                 best, least = candidate, score
     if options.uses("holding"):
         held = [term if term.source == best.target else term.held(training) for term in best.terms]

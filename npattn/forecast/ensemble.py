@@ -1,4 +1,4 @@
-"""Training the networks: two quick scouts, and then the members on the terms that those found."""
+"""Training the networks: a few quick scouts, and then the members on the terms that those found."""
 
 from dataclasses import replace
 
@@ -11,6 +11,8 @@ from .networks import DENSE, DENSE_SIZES, Lessons, Network, train_network
 from .options import Options
 from .predictor import Predictor
 from .windows import Cases, Windows
+
+LASSO = 0.7  # times the ratio that chance gives; see LassoAdam
 
 
 class Ensemble:
@@ -30,24 +32,39 @@ class Ensemble:
 
     def fit(self) -> None:
         options, terms = self.options, list(range(len(self.windows.encoding.terms)))
-        residual = options.uses("linear")
+        residual, lasso = options.uses("linear"), LASSO * options.uses("selection")
         if options.uses("selection") or options.uses("dense"):
-            # Is the table nearly linear, so that a network should only mend the linear path?
-            goals = [True, False] if residual else [False]
-            scouts = self._train([self._network(DENSE, terms, goal) for goal in goals], "scout")
-            scout = min(
-                scouts, key=lambda scout: self._error(scout) * (1.05 if scout.residual else 1)
-            )
-            residual = scout.residual
+            scout = self._scout(terms, residual, lasso)
+            residual, lasso = scout.residual, scout.lasso
             if options.uses("selection"):
                 y = self._goal(self.validation, residual)
-                terms = select_terms(scout, self.windows, self.validation, y)
+                terms = select_terms(scout, self.windows, self.training, self.validation, y)
         kinds = [options.model] * options.members
         if options.uses("dense"):
             kinds += [DENSE] * options.members
         else:
             self.predictor.networks.clear()
-        self._train([self._network(kind, terms, residual) for kind in kinds], "network")
+        self._train([self._network(kind, terms, residual, lasso) for kind in kinds], "network")
+
+    def _scout(self, terms: list[int], residual: bool, lasso: float) -> Network:
+        """The best of a few dense networks on all terms, which settles how the members learn.
+
+        On a nearly linear table they should only mend the linear path. On any other, undoing that
+        path's mistakes is harder than starting afresh.
+        """
+        plans = [(goal, factor * lasso) for goal in {residual, False} for factor in (1, 2)]
+        scouts = self._train(
+            [self._network(DENSE, terms, *plan) for plan in sorted(plans)], "scout"
+        )
+
+        def error(scout: Network) -> float:
+            guess = self.windows.map(scout.predict, self.validation)
+            return float(np.std(guess - self._goal(self.validation, scout.residual)))
+
+        afresh = min((scout for scout in scouts if not scout.residual), key=error)
+        if not residual or error(afresh) < 0.8 * np.std(self._goal(self.validation, True)):
+            return afresh
+        return min((scout for scout in scouts if scout.residual), key=error)
 
     def _goal(self, cases: Cases, residual: bool) -> np.ndarray:
         change = self.windows.change(cases)
@@ -55,11 +72,7 @@ class Ensemble:
             change - self.windows.map(self.predictor.linear.predict, cases) if residual else change
         )
 
-    def _error(self, network: Network) -> float:
-        y = self._goal(self.validation, network.residual)
-        return float(np.std(self.windows.map(network.predict, self.validation) - y))
-
-    def _network(self, kind: str, terms: list[int], residual: bool) -> Network:
+    def _network(self, kind: str, terms: list[int], residual: bool, lasso: float) -> Network:
         encoding, options = self.windows.encoding, self.options
         sample = self.training.at_most(max(10_000, 200 * encoding.horizon))
         y = self._goal(sample, residual)
@@ -71,7 +84,7 @@ class Ensemble:
         if kind == DENSE:
             depth, sizes = depth_for(self.windows, len(terms)), DENSE_SIZES
         seed = int(self.seeds.integers(2**31))
-        return Network(kind, terms, past, depth, sizes, residual, centre, unit, seed)
+        return Network(kind, terms, past, depth, sizes, residual, centre, unit, seed, lasso)
 
     def _train(self, networks: list[Network], noun: str) -> list[Network]:
         options = replace(self.options, progress=self.options.progress and self.options.jobs == 1)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from ..errors import InputError
 from .attention import attention_batches, input_names
-from .networks import DENSE
 from .predictor import Predictor
 from .record import Record
 from .scores import predictions, score, score_table, step_table
@@ -59,7 +58,7 @@ def explain(predictor: Predictor, record: Record, table: pd.DataFrame) -> Explan
     importance["attention"] = np.nan
     if by_input is not None:
         importance["attention"] = by_input.mean(axis=1).reindex(importance.index, fill_value=0)
-    members = [network.history for network in predictor.networks if network.kind != DENSE]
+    members = [network.history for network in predictor.attention_networks()]
     curve = [
         (member, epoch, *losses)
         for member, history in enumerate(members, 1)

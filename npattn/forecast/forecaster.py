@@ -98,7 +98,7 @@ class Forecaster(Options):
 
     def summary(self) -> str:
         """The mode, the errors beside the baselines', and the verdict."""
-        return f"{self.record_.summary()}\n{self.predictor_.makeup()}"
+        return self.record_.summary(self.predictor_.makeup())
 
     def save(self, path: PathLike) -> None:
         write_model(path, self.predictor_, self.record_)

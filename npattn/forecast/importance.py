@@ -1,6 +1,6 @@
 """What a model relies on, measured by shuffling it among held-out cases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -14,27 +14,32 @@ SHUFFLES = 5
 
 
 def shuffled(
-    predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, terms: Sequence[int], times: int
+    predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, terms: list[int], donors: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Predictions after each case is given another case's window of these terms."""
-    rng, own = np.random.default_rng(0), X[..., terms]
-    for _ in range(times):
-        X[..., terms] = own[rng.permutation(len(X))]
+    """Predictions after each case is given a random donor's window of these terms."""
+    rng, own, given = np.random.default_rng(0), X[..., terms], donors[..., terms]
+    for _ in range(SHUFFLES):
+        X[..., terms] = given[rng.permutation(max(len(X), len(given)))[: len(X)] % len(given)]
         yield predict(X)
     X[..., terms] = own
 
 
-def select_terms(scout: Network, windows: Windows, cases: Cases, y: np.ndarray) -> list[int]:
-    """The terms whose shuffling raises the scout's error by more than chance would."""
-    X = windows.gather(cases, scout.depth)
+def select_terms(
+    scout: Network, windows: Windows, training: Cases, validation: Cases, y: np.ndarray
+) -> list[int]:
+    """The terms whose shuffling raises the scout's validation error by more than chance would.
+
+    The donors are training cases: a slow driver, such as the year, hardly varies in the others.
+    """
+    X, donors = (windows.gather(c, scout.depth) for c in (validation, training.at_most(len(y))))
 
     def squared_errors(X: np.ndarray) -> np.ndarray:
-        return (scout.predict(X, cases.steps) - y) ** 2
+        return (scout.predict(X, validation.steps) - y) ** 2
 
-    base = squared_errors(X)
-    rises = np.array([sum(shuffled(squared_errors, X, [i], 2)) / 2 - base for i in scout.terms])
-    margin = rises.mean(1) - rises.std(1) / np.sqrt(len(y))
-    count = np.clip((margin > 0.001 * base.mean()).sum(), 4, MOST_TERMS)
+    base, errors = squared_errors(X), partial(shuffled, squared_errors, X, donors=donors)
+    rises = np.array([np.mean(list(errors([term])), 0) - base for term in scout.terms])
+    margin = rises.mean(1) - 0.75 * rises.std(1) / np.sqrt(len(y))
+    count = np.clip((margin > 0.0005 * base.mean()).sum(), 4, MOST_TERMS)
     return sorted({*np.argsort(-margin, kind="stable")[:count].tolist(), *windows.past[:2]})
 
 
@@ -51,7 +56,7 @@ def measure_importance(
         before = affected(X)
         rises = [
             windows.rmse(cases, change + (after - before)) - windows.rmse(cases, change)
-            for after in shuffled(affected, X, terms, SHUFFLES)
+            for after in shuffled(affected, X, terms, donors=X)
         ]
         importance[driver] = [float(np.mean(rises)), float(np.std(rises, ddof=1))]
     return importance

@@ -79,7 +79,9 @@ def _fit_step(
         problem.weigh(emphasis)
         for trust in (form, form * newest):
             candidates += [problem.ridge(trust), problem.ridge(problem.relevance(trust))]
-    shares = blend(np.array(candidates) @ problem.X.T, lambda p: np.mean((p - problem.y) ** 2))
+    shares = blend(
+        np.array(candidates) @ problem.X.T, lambda p: np.sqrt(np.mean((p - problem.y) ** 2))
+    )
     return min(whole, key=problem.error), shares @ candidates
 
 

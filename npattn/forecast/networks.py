@@ -31,6 +31,7 @@ class Network:
     centre: list[float]  # of what it predicts, for each step
     unit: list[float]
     seed: int
+    lasso: float  # how hard a dense network is pressed to drop inputs
     share: float = 0.0
     history: History = field(default_factory=History)
 
@@ -108,8 +109,8 @@ def train_network(
     optimiser: Adam | SGD
     if dense:
         first = network.model.params["layers.0.W"]
-        strength = 0.7 * math.sqrt(batch_size / min(count, examples / 10))
-        optimiser = LassoAdam(0.005, first, strength if options.uses("selection") else 0)
+        strength = network.lasso * math.sqrt(batch_size / min(count, examples / 10))
+        optimiser = LassoAdam(0.005, first, strength)
     elif options.optimiser == "sgd":
         optimiser = SGD(options.rate, momentum=0.9)
     else:

@@ -88,6 +88,11 @@ class Fit:
             for name, cases in shares.items()
             if len(cases)
         }
+        scores = {name: score(rows) for name, rows in self.found.items()}
+        if members := predictor.attention_networks():
+            name = list(scores)[-1]
+            change = predictor.alone(members, windows, shares[name])
+            scores[name]["attention_networks_rmse"] = windows.rmse(shares[name], change)
         timed = isinstance(index, pd.DatetimeIndex)
         return Record(
             target=target,
@@ -101,7 +106,7 @@ class Fit:
             mean=mean,
             season=season,
             notices=self.notices,
-            scores={name: score(rows) for name, rows in self.found.items()},
+            scores=scores,
             importance=importance,
         )
 

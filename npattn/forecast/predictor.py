@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from .blending import blend
+from .blending import PICKS, blend
 from .linear import Linear
 from .networks import DENSE, Network
 from .windows import Cases, Encoding, Windows
@@ -32,7 +33,7 @@ class Predictor:
         return change
 
     def linear_weight(self) -> float:
-        """A network that predicts a residual stands on the linear path, so it takes none of this."""
+        """A network that predicts a residual stands on the linear path, and takes none of it."""
         return round(1 - sum(n.share for n in self.networks if not n.residual), 9)
 
     def makeup(self) -> str:
@@ -55,18 +56,25 @@ class Predictor:
         reach = np.take(self.widths, cases.steps - 1) * self._unrest(windows, cases)
         return windows.forecast(cases, change + np.outer([0, -1, 1], reach))
 
+    def attention_networks(self) -> list[Network]:
+        return [network for network in self.networks if network.kind != DENSE]
+
+    def alone(self, networks: list[Network], windows: Windows, cases: Cases) -> np.ndarray:
+        """The change that these networks predict on average, outside the blend."""
+        linear = windows.map(self.linear.predict, cases)
+        return np.mean([windows.map(n.predict, cases) + n.residual * linear for n in networks], 0)
+
     def fit_shares(self, windows: Windows, cases: Cases, linear_too: bool) -> None:
         """Blend on held-out cases. The attention networks count as one, and always take part."""
-        linear = windows.map(self.linear.predict, cases)
-        attention = [network for network in self.networks if network.kind != DENSE]
+        attention = self.attention_networks()
         groups = [attention] * bool(attention) + [[n] for n in self.networks if n.kind == DENSE]
-        predictions = [
-            np.mean([windows.map(n.predict, cases) + n.residual * linear for n in group], 0)
-            for group in groups
-        ]
-        predictions += [linear] * (linear_too or not groups)
-        first = 0 if attention else None
-        shares = blend(np.array(predictions), lambda change: windows.rmse(cases, change), first)
+        predictions = [self.alone(group, windows, cases) for group in groups]
+        predictions += [windows.map(self.linear.predict, cases)] * (linear_too or not groups)
+        always = [0] if attention else []
+        if attention and attention[0].residual:
+            # The table is nearly linear. A few hundred rows cannot show that a network knows better.
+            always += [len(groups)] * round(PICKS * 300 / (400 + len(cases)))
+        shares = blend(np.array(predictions), partial(windows.rmse, cases), always)
         for group, share in zip(groups, shares, strict=False):
             for network in group:
                 network.share = share / len(group)

@@ -53,12 +53,15 @@ class Record:
         ahead = "1 step" if options["horizon"] == 1 else f"1 to {options['horizon']} steps"
         return f"{mode}; {past}; {ahead} ahead, from a window of {options['window']} rows."
 
-    def summary(self) -> str:
+    def summary(self, makeup: str) -> str:
         share = "test" if "test" in self.scores else "validation"
         lines = [f'Predicting "{self.target}" with {self.options["model"]}.', self.mode(), ""]
         lines.append(describe(self.scores[share], f"{share} rows", self.options["level"]))
         if share == "validation":
             lines.append("These rows also steered the fit, so expect larger errors on new ones.")
+        if (alone := self.scores[share].get("attention_networks_rmse")) is not None:
+            makeup += f" The {self.options['model']} networks on their own have RMSE {alone:.4g}."
+        lines.append(makeup)
         ranked = sorted(self.importance.items(), key=lambda item: -item[1][0])
         if top := [f"{name} {mean:+.3g}" for name, (mean, spread) in ranked if mean > spread][:5]:
             lines.append(f"Rise in validation RMSE when a driver is shuffled: {', '.join(top)}")

@@ -23,7 +23,7 @@ def season_length(target: pd.Series) -> int | None:
     """Rows in a day, a week or a year, by the step; without times, the lag that repeats best."""
     if isinstance(target.index, pd.DatetimeIndex):
         days = np.median((target.index[1:] - target.index[:-1]) / pd.Timedelta(days=1))
-        week = 7 if (target.index.dayofweek >= 5).any() else 5
+        week = 7 if (target.index.day_of_week >= 5).any() else 5
         length = round((1 if days < 0.9 else week if days < 1.5 else 365.25) / days)
         if 1 < length <= len(target) // 2:
             return length
@@ -53,9 +53,13 @@ def predictions(
     return pd.DataFrame(found, index=cases.rows)
 
 
+def _zero(actual: np.ndarray) -> np.ndarray:
+    return np.abs(actual) <= 1e-12 * np.abs(actual).mean()  # or 0 but for rounding
+
+
 def errors(forecast: np.ndarray, actual: np.ndarray) -> dict[str, Any]:
     """The relative error leaves out rows whose actual value is 0, and is None if all are."""
-    miss, counted = np.abs(forecast - actual), actual != 0
+    miss, counted = np.abs(forecast - actual), ~_zero(actual)
     relative = float(np.mean(miss[counted] / np.abs(actual[counted]))) if counted.any() else None
     return {
         "rmse": float(np.sqrt(np.mean(miss**2))),
@@ -77,7 +81,7 @@ def score(found: pd.DataFrame) -> dict[str, Any]:
     rows = found["actual"][~found.index.duplicated()]
     return scores | {
         "rows": len(rows),
-        "zero_actuals": int((rows == 0).sum()),
+        "zero_actuals": int(_zero(rows.to_numpy()).sum()),
         "coverage": float(inside.mean()),
         "beats_baselines": beats,
         "verdict": verdict,
@@ -127,7 +131,7 @@ def describe(scores: dict[str, Any], rows: str, level: float) -> str:
     lines = [f"{title:24}{'RMSE':>12}{'MAE':>12}{'relative':>10}"]
     for method, (rmse, mae, relative) in score_table(scores).iterrows():
         share = "undefined" if np.isnan(relative) else f"{relative:.2%}"
-        lines.append(f"  {str(method).replace('_', ' '):22}{rmse:12.4g}{mae:12.4g}{share:>10}")
+        lines.append(f"  {str(method).replace('_', ' '):22}{rmse:12.4g}{mae:12.4g} {share:>9}")
     if scores["zero_actuals"]:
         lines.append(f"The relative error leaves out {scores['zero_actuals']:,} rows that are 0.")
     if len(steps := step_table(scores)) > 1:

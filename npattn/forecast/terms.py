@@ -49,7 +49,7 @@ class Term:
 
     def _calendar(self, times: pd.DatetimeIndex) -> np.ndarray:
         if self.kind == "weekend":
-            return np.asarray(times.dayofweek >= 5, float)
+            return np.asarray(times.day_of_week >= 5, float)
         days = (times.to_numpy() - np.datetime64("2000-01-01")) / np.timedelta64(1, "D")
         angle = 2 * np.pi * int(self.detail) * (days / DAYS[self.kind] % 1)
         return np.sin(angle) if int(self.detail) > 0 else np.cos(angle)

@@ -17,6 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .terms import CALENDAR, Term, fill_forward
 
+BATCH = 1024  # windows gathered at once
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -74,7 +76,7 @@ class Cases:
         return self[np.sort(np.random.default_rng(0).choice(len(self), count, replace=False))]
 
     def batches(self) -> list["Cases"]:
-        return [self[start : start + 1024] for start in range(0, len(self), 1024)]
+        return [self[start : start + BATCH] for start in range(0, len(self), BATCH)]
 
     @classmethod
     def at_step(cls, rows: np.ndarray, step: int) -> Self:

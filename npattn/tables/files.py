@@ -42,6 +42,7 @@ class Sheet:
     decimal: str | None = None  # the decimal mark, if it was given or the first lines prove it
     commas: bool = False  # separated by commas, so that "1,234" is most likely 1234
     labels: Collection[str] = ()  # the columns that were a DataFrame's index
+    numbers: pd.Index | None = None  # a DataFrame's rising row numbers, which the table keeps
 
 
 def frame_sheet(source: pd.DataFrame) -> Sheet:
@@ -55,7 +56,8 @@ def frame_sheet(source: pd.DataFrame) -> Sheet:
             taken = name is None or str(name) in frame
             labels.append(f"index level {level}" if taken else str(name))
             frame.insert(level, labels[-1], pd.Series(index.get_level_values(level), frame.index))
-    return Sheet("the DataFrame", frame, labels=labels)
+    numbered = not labels and index.is_monotonic_increasing and index.is_unique
+    return Sheet("the DataFrame", frame, labels=labels, numbers=index if numbered else None)
 
 
 def file_sheet(path: Path, encoding: str | None, decimal: str | None, text: list[str]) -> Sheet:

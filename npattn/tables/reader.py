@@ -153,7 +153,7 @@ def _read(
         raise InputError(f"{sheet.name} has no rows of data")
     if not present.all():
         reading["empty rows"] = reading.get("empty rows", 0) + int((~present).sum())
-    index: pd.Index = pd.RangeIndex(present.sum())
+    index = pd.RangeIndex(present.sum()) if sheet.numbers is None else sheet.numbers[rows]
     if time:
         stamps = frame[time].iloc[rows]
         index, order = build_time(stamps, dayfirst, like)

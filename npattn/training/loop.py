@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from threading import RLock
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +15,10 @@ from .schedules import Schedule, constant
 from .weights import Weights
 
 Batch = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]
+
+
+class _Bar(tqdm):
+    _lock = RLock()  # tqdm's own lock starts a helper process on macOS
 
 
 class Examples(Protocol):
@@ -95,7 +100,7 @@ def train(
     step, steps = 0, epochs * math.ceil(size / batch_size)
     best, averaged = weights.flat.copy(), weights.flat.copy()
     label = progress if isinstance(progress, str) else "training"
-    bar = tqdm(total=steps, desc=label, unit="step", disable=not progress, leave=False)
+    bar = _Bar(total=steps, desc=label, unit="step", disable=not progress, leave=False)
     try:
         for epoch in range(1, epochs + 1):
             order = rng.choice(len(data), size, replace=False) if shuffle else np.arange(size)

@@ -1,0 +1,253 @@
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from npattn import Forecaster, InputError, assert_gradients, read_table
+from npattn.forecast import networks
+from npattn.forecast.options import ADDITIONS, MODELS
+from npattn.forecast.scores import errors
+from npattn.forecast.windows import Cases, Windows
+from tests.samples import hourly, quick, weights
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return quick(horizon=3).fit(hourly(), "y")
+
+
+def rmse(forecaster, method="model"):
+    return forecaster.scores_["test"][method]["rmse"]
+
+
+def test_forecasts_follow_the_last_row_from_exactly_the_history_needed(fitted):
+    table = hourly()
+    recent = table[-fitted.history_needed_ :]
+    ahead = fitted.predict(recent)
+    assert list(ahead.index) == [table.index[-1] + pd.Timedelta(hours=k) for k in (1, 2, 3)]
+    assert (ahead["lower"] < ahead["forecast"]).all() and (ahead["forecast"] < ahead["upper"]).all()
+    pd.testing.assert_frame_equal(ahead, fitted.predict(table), check_freq=False)
+    with pytest.raises(InputError, match=f"at least {fitted.history_needed_} rows"):
+        fitted.predict(recent[1:])
+
+
+def test_predict_predict_rows_and_the_scores_agree(fitted):
+    table = hourly()
+    ahead, by_step = fitted.predict(table[:150]), fitted.scores_["test"]["model"]["rmse_by_step"]
+    for step in (1, 2, 3):
+        rows = fitted.predict_rows(table, step)
+        np.testing.assert_allclose(rows.iloc[149 + step], ahead.iloc[step - 1], rtol=1e-4)
+        miss = (rows["forecast"] - table["y"])[180:]
+        assert np.sqrt((miss**2).mean()) == pytest.approx(by_step[step - 1], rel=1e-5)
+    last = np.sqrt((table["y"].diff()[180:] ** 2).mean())
+    assert fitted.scores_["test"]["last_value"]["rmse_by_step"][0] == pytest.approx(last)
+
+
+def test_known_drivers_come_from_trailing_rows():
+    table = hourly()
+    forecaster = quick(known="A", horizon=2).fit(table, "y")
+    with pytest.raises(InputError, match='needs "a" for the 2 row.*Add rows at its end'):
+        forecaster.predict(table)
+    table.loc[table.index[-2:], ["b", "c", "y"]] = np.nan
+    ahead = forecaster.predict(table)
+    assert ahead.index.equals(table.index[-2:])
+    table.loc[table.index[-1], "a"] += 1
+    moved = forecaster.predict(table)["forecast"] - ahead["forecast"]
+    assert moved.tolist() == pytest.approx([0, 1], abs=0.35)
+
+
+def test_without_history_the_target_may_be_absent_and_every_row_is_predicted():
+    table = hourly(400)
+    forecaster = quick(model="attention-lstm", nowcast=True, history=False).fit(table, "y")
+    found = forecaster.predict(table.drop(columns="y"))
+    assert found.index.equals(table.index) and np.isfinite(found).all(axis=None)
+    assert rmse(forecaster) < 0.3 * rmse(forecaster, "mean")
+    assert "last_value" not in forecaster.scores_["test"]
+
+
+def test_a_sine_without_drivers_beats_the_last_value_at_every_step():
+    table = pd.DataFrame({"y": np.sin(2 * np.pi * np.arange(200) / 12)})
+    forecaster = quick(horizon=6).fit(table, "y")
+    scores = forecaster.scores_["test"]
+    assert np.less(scores["model"]["rmse_by_step"], scores["last_value"]["rmse_by_step"]).all()
+    assert scores["seasonal_naive"]["rmse"] < 1e-9
+    ahead = forecaster.predict(table)
+    assert ahead.index.tolist() == list(range(200, 206))
+    np.testing.assert_allclose(ahead["forecast"], np.sin(2 * np.pi * ahead.index / 12), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_walk_gets_a_plain_verdict(seed):
+    walk = pd.DataFrame({"y": np.random.default_rng(seed).normal(size=500).cumsum()})
+    forecaster = quick().fit(walk, "y")
+    assert not forecaster.scores_["test"]["beats_baselines"]
+    assert "does not beat the last value" in forecaster.summary()
+
+
+def test_zero_actuals_are_left_out_of_the_relative_error():
+    assert errors(np.full(4, 50.0), np.array([0, 0, 0, 100.0]))["relative_error"] == 0.5
+    assert errors(np.ones(2), np.zeros(2))["relative_error"] is None
+    table = hourly()
+    table.loc[table.index[-3:], "y"] = 0
+    assert "leaves out 3 rows that are 0" in quick().fit(table, "y").summary()
+
+
+@pytest.mark.parametrize("size", [1, 16, 256])
+def test_no_partial_batch_is_lost(fitted, size):
+    predictor = fitted.predictor_
+    windows, cases = Windows(hourly(), predictor.encoding), Cases.at_step(np.arange(30, 200), 1)
+    parts = [predictor.change(windows, cases[i : i + size]) for i in range(0, 170, size)]
+    np.testing.assert_allclose(np.concatenate(parts), predictor.change(windows, cases), atol=1e-5)
+
+
+def test_intervals_cover_what_they_promise_and_widen_with_the_step():
+    forecaster = quick(horizon=3, split=(0.3, 0.3, 0.4), level=0.8).fit(hourly(3000), "y")
+    assert 0.76 < forecaster.scores_["test"]["coverage"] < 0.84
+    ahead = forecaster.predict(hourly())
+    assert (ahead["upper"] - ahead["lower"]).is_monotonic_increasing
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_fits_and_its_network_has_right_gradients(model):
+    forecaster = quick(model=model, nowcast=True, window=3, hidden=2).fit(hourly(), "y")
+    assert rmse(forecaster) < 0.3 * rmse(forecaster, "last_value")
+    windows = Windows(hourly(), forecaster.predictor_.encoding)
+    cases = Cases.at_step(np.arange(20, 22), 1)
+    for network in {network.kind: network for network in forecaster.predictor_.networks}.values():
+        inputs = network.inputs(windows.gather(cases), cases.steps)
+        assert_gradients(network.model, *inputs, directions=2)
+
+
+def test_with_every_addition_off_it_is_the_papers_model_on_levels():
+    forecaster = quick(without=ADDITIONS, nowcast=True).fit(hourly(), "y")
+    predictor = forecaster.predictor_
+    assert [(n.kind, n.share, n.residual) for n in predictor.networks] == [("darnn", 1, False)]
+    assert {term.kind for term in predictor.encoding.terms} == {"level"}
+    assert not predictor.encoding.anchored and predictor.linear_weight() == 0
+
+
+def test_text_is_used_as_categories_and_a_new_one_is_harmless():
+    table = hourly(400)
+    table["sky"] = np.random.default_rng(0).choice(["sun", "rain", "fog"], 400)
+    table["y"] += 5 * (table["sky"] == "rain")
+    forecaster = quick(nowcast=True).fit(table, "y")
+    assert forecaster.importance_.index[0] == "sky"
+    assert np.isfinite(forecaster.predict_rows(table.assign(sky="snow"))[20:]).all(axis=None)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e12, 0), (1, 1e12)])
+def test_the_targets_units_do_not_matter(scale, offset):
+    table = hourly()
+    plain = quick(nowcast=True).fit(table, "y")
+    other = quick(nowcast=True).fit(table.assign(y=table["y"] * scale + offset), "y")
+    assert rmse(other) / scale == pytest.approx(rmse(plain), rel=0.05)
+
+
+@pytest.mark.parametrize("column", ["a", "y"])
+@pytest.mark.parametrize("row", [70, 340])
+def test_a_wild_outlier_is_named_and_not_learned_from(column, row, caplog):
+    table = hourly(400)
+    clean = quick(nowcast=True).fit(table, "y")
+    table.loc[table.index[row], column] = 1e9
+    assert rmse(quick(nowcast=True).fit(table, "y")) < 1.6 * rmse(clean)
+    assert f'"{column}": not learning from 1 wild value' in caplog.text
+
+
+def test_gaps_and_constant_drivers_are_named_and_forecasts_stay_finite(caplog):
+    table = hourly().assign(zero=0.0, tenth=0.1)
+    table.iloc[[40, 199], 0] = np.nan, np.inf
+    before = table.copy()
+    forecaster = quick().fit(table, "y")
+    assert np.isfinite(forecaster.predict(table)).all(axis=None)
+    assert 'filled gaps from earlier rows in "a" (2)' in caplog.text
+    assert 'constant in the training rows: "zero", "tenth"' in caplog.text
+    assert forecaster.importance_.loc[["zero", "tenth"], "importance"].tolist() == [0, 0]
+    pd.testing.assert_frame_equal(table, before)
+
+
+def test_weekdays_with_holidays_are_consecutive_steps():
+    table = hourly().set_axis(pd.bdate_range(end="2024-11-01", periods=202).delete([50, 120]))
+    forecaster = quick(horizon=2).fit(table, "y")
+    assert forecaster.record_.ends[-1] == 200
+    assert forecaster.predict(table).index.astype(str).tolist() == ["2024-11-04", "2024-11-05"]
+
+
+def test_the_seed_decides_the_result_whatever_the_order_of_the_rows():
+    first, second = (quick().fit(table, "y") for table in (hourly(), hourly()[::-1]))
+    assert np.array_equal(weights(first), weights(second))
+    assert first.importance_.equals(second.importance_)
+    assert first.predict(hourly()).equals(second.predict(hourly()))
+    assert not quick(seed=1).fit(hourly(), "y").predict(hourly()).equals(first.predict(hourly()))
+
+
+def test_it_follows_scikit_learns_habits(fitted):
+    expected = fitted.predict(hourly())
+    for other in (copy.deepcopy(fitted), pickle.loads(pickle.dumps(fitted))):
+        assert other.set_params(horizon=9, window=3) is other  # a fitted model stays as it is
+        pd.testing.assert_frame_equal(other.predict(hourly()), expected)
+    fresh = Forecaster(**fitted.get_params())
+    assert fresh.get_params() == fitted.get_params() and not hasattr(fresh, "scores_")
+    with pytest.raises(InputError, match="not fitted"):
+        fresh.predict(hourly())
+
+
+def test_ctrl_c_leaves_a_forecaster_with_the_best_weights_so_far(monkeypatch):
+    batch, calls = networks.Lessons.batch, []
+
+    def interrupt(self, which):
+        calls.append(self.network.kind)
+        if calls.count("darnn") == 25:  # in its third epoch
+            raise KeyboardInterrupt
+        return batch(self, which)
+
+    monkeypatch.setattr(networks.Lessons, "batch", interrupt)
+    forecaster = quick(epochs=50, nowcast=True)
+    with pytest.raises(KeyboardInterrupt):
+        forecaster.fit(hourly(), "y")
+    (network,) = forecaster.predictor_.attention_networks()
+    assert len(network.history.validation) == 2
+    assert rmse(forecaster) < 0.3 * rmse(forecaster, "last_value")
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t.assign(y=1.0), {}, "constant in the training rows"),
+        (lambda t: t[:20], {}, "too few rows.*at least 27"),
+        (lambda t: t.assign(y=["up", "down"] * 100), {}, '"y" holds text'),
+        (lambda t: t.rename(columns={"y": "yy"}), {}, 'did you mean "yy"'),
+        (lambda t: t[["y"]].reset_index(drop=True), {"history": False}, "nothing to predict from"),
+        (None, {"known": "y"}, "is the target"),
+        (None, {"split": (100, 50, 10)}, "counts 160 rows, but the table has 200"),
+        (None, {"split": (0.8, 0.1)}, "sum to 0.9"),
+        (None, {"split": (1, 0, 0)}, "validation"),
+        (None, {"model": "gru"}, "choose from darnn"),
+        (None, {"window": 0}, "whole number"),
+        (None, {"level": 90}, "between 0 and 1"),
+        (None, {"window": 10**6}, r"window 1,000,000 \(limit 500\).*GB of memory"),
+        (None, {"horizon": 10**9}, "horizon.*GB of memory"),
+        (None, {"hidden": 10**5}, "hidden.*GB of memory"),
+        (None, {"window": 500, "hidden": 1000}, r"GB of memory or more \(limit 8 GB\)"),
+    ],
+)
+def test_wrong_input_names_its_cause(change, options, message):
+    with pytest.raises(InputError, match=message):
+        quick(**options).fit(change(hourly()) if change else hourly(), "y")
+
+
+def test_a_later_table_that_lacks_something_says_what(fitted):
+    for table, message in [
+        (hourly().drop(columns="b"), 'no column "b"'),
+        (hourly().reset_index(drop=True), "add the table's time column"),
+        (hourly().assign(b=np.nan), 'no value at all in "b"'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            fitted.predict(table)
+
+
+def test_sml2010_reaches_the_papers_best(shared):
+    table = read_table(*sorted((shared / "sml2010").iterdir()))
+    forecaster = Forecaster(nowcast=True, split=(3200, 400, 537), progress=False)
+    assert rmse(forecaster.fit(table, "4:Temperature_Habitacion_Sensor")) <= 0.0197
