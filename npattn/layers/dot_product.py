@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .arrays import Array, Seed, columns, glorot, require_sizes
 from .base import Layer
 from .softmax import dot_each, softmax, softmax_backward, weighted_sum, weighted_sum_backward
-from .tiled import Tiled
+from .tiled import BAND, Banded, Tiled
 
 
 class OneQuery:
@@ -70,7 +70,8 @@ class DotProductAttention(Layer):
         h = H[:, -1] if self.last else H
         self._q = Wq.T.dot(columns(h)) * self.scale
         u = Wk.dot(self._q).reshape(h.shape)
-        rows = OneQuery(u, H, mask) if self.last else Tiled(u, H, mask, self.causal)
+        every_row = Banded if H.shape[1] > BAND else Tiled
+        rows = OneQuery(u, H, mask) if self.last else every_row(u, H, mask, self.causal)
         self._tape = h, rows
         return Wv.T.dot(columns(rows.context)).reshape(-1, *h.shape[1:])
 

@@ -12,7 +12,9 @@ The 1 under each h_j folds the softmax's denominator, and its term in the backwa
 products that are needed anyway.
 """
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -20,17 +22,23 @@ from .arrays import SAFE_EXPONENT, Array, buffer
 from .softmax import largest
 
 ASKING, ASKED = 128, 384  # rows in a tile: it and its gradient stay in the processor's cache
+BAND = 2048  # fewer rows than this are not worth a thread
 
 
 class Tiled:
-    """c (m, T, B) for u (m, T, B), over the rows of H (m, T, B) that `mask` (T, B) allows."""
+    """c (m, rows, B) for u (m, rows, B), over the rows of H (m, T, B) that `mask` (T, B) allows.
 
-    def __init__(self, u: Array, H: Array, mask: Array | None, causal: bool) -> None:
-        self.u, self.causal = u.T.copy(), causal  # batch first here: one product per example
+    The rows that ask start at row `first` of H.
+    """
+
+    def __init__(
+        self, u: Array, H: Array, mask: Array | None, causal: bool, first: int = 0
+    ) -> None:
+        self.u, self.causal, self.first = u.T.copy(), causal, first  # batch first from here on
         self.h1 = np.concatenate([H, np.ones_like(H[:1])]).T.copy()
         self.hidden = None if mask is None else ~mask.T[:, None]
         self.shift = self._shift()
-        sums = np.zeros_like(self.h1)
+        sums = np.zeros_like(self.h1[:, : u.shape[1]])
         for i, j, p in self._exponentials():
             sums[:, i] += p @ self.h1[:, j]
         self.total = sums[..., -1:] + (sums[..., -1:] == 0)  # a row may see nothing
@@ -40,7 +48,7 @@ class Tiled:
     def backward(self, dc: Array) -> tuple[Array, Array]:
         g, h = dc.T / self.total, self.h1[..., :-1]
         g1 = np.concatenate([g, -(g * self.c).sum(-1, keepdims=True)], -1)
-        du, dH, h1_T = np.zeros_like(self.u), np.zeros_like(self.u), self.h1.mT.copy()
+        du, dH, h1_T = np.zeros_like(self.u), np.zeros_like(h), self.h1.mT.copy()
         spare = self._room()
         for i, j, p in self._exponentials():
             de = np.matmul(g1[:, i], h1_T[..., j], out=spare[: p.size].reshape(p.shape))
@@ -50,8 +58,7 @@ class Tiled:
         return du.T, dH.T
 
     def weights(self) -> Array:
-        B, T, _ = self.u.shape
-        weights = np.zeros((B, T, T), self.u.dtype)
+        weights = np.zeros((*self.u.shape[:2], self.h1.shape[1]), self.u.dtype)
         for i, j, p in self._exponentials():
             weights[:, i, j] = p / self.total[:, i]
         return weights
@@ -74,21 +81,42 @@ class Tiled:
 
     def _scores(self) -> Iterator[tuple[slice, slice, Array]]:
         """Each tile that is not wholly in the future: who asks, who is asked, and u_i . h_j."""
-        (B, T, _), h_T, room = self.u.shape, self.h1[..., :-1].mT.copy(), self._room()
-        for top in range(0, T, ASKING):
-            i = slice(top, min(top + ASKING, T))
-            end = i.stop if self.causal else T
+        (B, rows, _), h_T, room = self.u.shape, self.h1[..., :-1].mT.copy(), self._room()
+        for top in range(0, rows, ASKING):
+            i, now = slice(top, min(top + ASKING, rows)), self.first + top
+            end = self.first + i.stop if self.causal else h_T.shape[-1]
             for left in range(0, end, ASKED):
                 j = slice(left, min(left + ASKED, end))
                 shape = B, i.stop - top, j.stop - left
                 scores = room[: B * shape[1] * shape[2]].reshape(shape)
                 np.matmul(self.u[:, i], h_T[..., j], out=scores)
-                if self.causal and j.stop > top:
-                    np.copyto(scores, -np.inf, where=~np.tri(*shape[1:], top - left, dtype=bool))
+                if self.causal and j.stop > now:
+                    np.copyto(scores, -np.inf, where=~np.tri(*shape[1:], now - left, dtype=bool))
                 if self.hidden is not None:
                     np.copyto(scores, -np.inf, where=self.hidden[..., j])
                 yield i, j, scores
 
     def _room(self) -> Array:
-        B, T, _ = self.u.shape
+        B, T, _ = self.h1.shape
         return buffer(self.u.dtype, B * min(T, ASKING) * min(T, ASKED))
+
+
+class Banded:
+    """`Tiled` on every core: rows ask independently, so each band of them is a thread's task."""
+
+    def __init__(self, u: Array, H: Array, mask: Array | None, causal: bool) -> None:
+        rows = max(BAND, u.shape[1] // 16 + 1)  # each band has a copy of H, so 16 at most
+        self.bands = [slice(top, top + rows) for top in range(0, u.shape[1], rows)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            tasks = pool.map(lambda i: Tiled(u[:, i], H, mask, causal, i.start), self.bands)
+            self.parts = list(tasks)
+        self.context = np.concatenate([part.context for part in self.parts], 1)
+
+    def backward(self, dc: Array) -> tuple[Array, Array]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            tasks = pool.map(Tiled.backward, self.parts, [dc[:, i] for i in self.bands])
+            du, dH = zip(*tasks, strict=True)
+        return np.concatenate(du, 1), sum(dH[1:], dH[0])
+
+    def weights(self) -> Array:
+        return np.concatenate([part.weights() for part in self.parts], 1)
