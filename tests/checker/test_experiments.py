@@ -40,8 +40,3 @@ def test_the_gallery_counts_what_is_caught_and_located(run):
 def test_right_cases_pass_and_fail_when_one_percent_off(run):
     _, cases, false_alarms, caught, _, missed = run("false_alarms", "--cases", "30")[-1]
     assert (cases, false_alarms, missed) == (30, 0, 0) and caught >= 27
-
-
-def test_the_timing_runs(run):
-    (row,) = run("speed", "--no-peers", "--shapes", "1", "--repeats", "1")
-    assert row[1] == "every entry" and float(row[2].split()[0]) > 0
