@@ -1,7 +1,7 @@
 """Ridge and histogram gradient boosting, each in the form and settings that validate best.
 
-Both fit one model per step. It reads the target's last WINDOW values before the
-origin, the drivers' last WINDOW values up to the predicted row, and that row's calendar.
+Both fit one model per step. It reads the target's window before the origin, the drivers' last
+WINDOW values (or fewer) up to the predicted row, and that row's calendar.
 """
 
 from functools import partial
@@ -18,6 +18,7 @@ from bench.forecasting.task import WINDOW, changes
 # (what the inputs are, what is predicted)
 FORMS = (("levels", "level"), ("levels", "change"), ("changes", "change"), ("both", "change"))
 FORMS_WITHOUT_HISTORY = (("levels", "level"), ("changes", "level"), ("both", "level"))
+FEWER_LAGS = (3, 1)  # of the drivers
 PENALTIES = np.logspace(-2, 6, 17)
 FIRST_TREES = {"learning_rate": 0.1, "max_leaf_nodes": 15}
 OTHER_TREES = (
@@ -31,23 +32,23 @@ class Fit(NamedTuple):
     error: float  # mean squared, on the validation rows
     forecast: np.ndarray  # of the test rows
     seconds: float
-    form: tuple
+    form: tuple  # one of FORMS, and the drivers' lags
     settings: dict
 
 
 def examples(task, calendar, form, step):
     """(inputs, what to predict, what to add to a prediction), for the three shares."""
-    inputs, predicted = form
+    inputs, predicted, driver_lags = form
     views = {"levels": [np.asarray], "changes": [changes], "both": [np.asarray, changes]}[inputs]
     drivers = task.standardise(np.hstack([view(task.drivers) for view in views]))
     past = task.standardise(np.column_stack([view(task.filled) for view in views]))
-    calendar, lags = task.standardise(calendar), np.arange(WINDOW)
+    calendar, lags = task.standardise(calendar), np.arange(task.window)
     for share in ("train", "validation", "test"):
         origins = task.origins(share)
         if share != "test":
             origins = origins[~np.isnan(task.truth[origins + step - 1])]
         rows = origins + step - 1
-        parts = [drivers[rows[:, None] - lags], calendar[rows]]
+        parts = [drivers[rows[:, None] - lags[:driver_lags]], calendar[rows]]
         if task.history:
             parts.append(past[origins[:, None] - 1 - lags])
         base = task.filled[origins - 1] if predicted == "change" else 0
@@ -84,13 +85,15 @@ def fit_boosting(task, step, form, settings, seed):
 
 
 def search(task, fit, first, others):
-    """Choose the form with the first settings, then the settings, both on validation rows."""
+    """Choose the form, then the drivers' lags, then the settings, all on validation rows."""
     best_of = partial(min, key=lambda one: one.error)
     forms = FORMS if task.history else FORMS_WITHOUT_HISTORY
     fits = []
     for step in range(1, task.horizon + 1):
         if step in SEARCHED_STEPS:
-            best = best_of([fit(task, step, form, first) for form in forms])
+            best = best_of([fit(task, step, (*form, WINDOW), first) for form in forms])
+            shorter = [(*best.form[:2], lags) for lags in FEWER_LAGS]
+            best = best_of([best, *(fit(task, step, form, first) for form in shorter)])
             best = best_of([best, *(fit(task, step, best.form, other) for other in others)])
         else:
             best = fit(task, step, best.form, best.settings)

@@ -18,7 +18,7 @@ import torch
 from neuralforecast.losses.pytorch import MAE, MSE
 from pytorch_lightning import Callback
 
-from bench.forecasting.task import WINDOW, changes
+from bench.forecasting.task import changes
 
 # Narrower than the library's defaults, which are sized for a GPU, and with a larger rate.
 MODELS = {
@@ -84,7 +84,7 @@ def fit(task, name, form, steps, seed):
     )
     model = getattr(neuralforecast.models, name)(
         h=task.horizon,
-        input_size=WINDOW,
+        input_size=task.window,
         futr_exog_list=list(known),
         exclude_insample_y=not task.history,
         scaler_type="minmax1" if form == "windows" else "identity",

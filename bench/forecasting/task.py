@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-WINDOW = 10
+WINDOW, LONGEST_WINDOW = 10, 25
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,15 @@ class Task:
     horizon: int
     history: bool
 
+    @property
+    def window(self):
+        """As long as npattn's default, which grows with the horizon."""
+        return min(max(WINDOW, self.horizon + 1), LONGEST_WINDOW)
+
     def origins(self, share):
         """The origins whose predicted rows all lie in the share."""
         start, end = {
-            "train": (WINDOW, self.train_end),
+            "train": (self.window, self.train_end),
             "validation": (self.train_end, self.validation_end),
             "test": (self.validation_end, len(self.truth)),
         }[share]
