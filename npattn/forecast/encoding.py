@@ -30,8 +30,8 @@ def fit_encoding(
     terms = [term for term in terms if options.uses(needs.get(term.kind, ""))]
 
     history, window = bool(options.history), options.window or 0
-    anchored = history and options.uses("changes")
-    encoding = Encoding(target, window, options.horizon, history, anchored, knee, [])
+    anchor = _anchor(training[target], window, options) if history else 0
+    encoding = Encoding(target, window, options.horizon, history, anchor, knee, [])
     terms = fit_scaling(terms, encoding.compress(training), options.scaling)
     if not terms:
         raise InputError(
@@ -39,6 +39,21 @@ def fit_encoding(
             "--no-history hides the target's past; add drivers, or leave that option out"
         )
     return replace(encoding, terms=terms)
+
+
+def _anchor(y: pd.Series, window: int, options: Options) -> int:
+    """The last value, unless the window's mean lies nearer to what follows, as in a cycle."""
+    if not options.uses("changes"):
+        return 0
+    step, span = (options.horizon + 1) // 2, max(1, window - 1)
+    last, mean = ((y - y.rolling(count).mean().shift(step)).std() for count in (1, span))
+    return span if mean < 0.95 * last else 1
+
+
+def _like_a_count(y: np.ndarray) -> bool:
+    """Never negative, wide in range, and quick to cross it. A price is wide but slow."""
+    low, high = np.quantile(y, [0.1, 0.9])
+    return bool(y.min() >= 0 and high > 3 * low and np.abs(np.diff(y)).mean() > 0.04 * y.mean())
 
 
 def choose_form(
@@ -60,8 +75,7 @@ def choose_form(
 
     best, least = plain, error(plain)
     y = training[plain.target].dropna().to_numpy()
-    low, high = np.quantile(y, [0.1, 0.9])
-    if options.uses("compression") and y.min() >= 0 and high > 3 * low:
+    if options.uses("compression") and _like_a_count(y):
         least *= 1.01  # networks gain more from it than ridge does, so it wins a tie
         for knee in (y.mean(), y.mean() / 5):
             candidate = fit_encoding(training, plain.target, options, float(knee))

@@ -52,19 +52,17 @@ class Ensemble:
         On a nearly linear table they should only mend the linear path. On any other, undoing that
         path's mistakes is harder than starting afresh.
         """
-        plans = [(goal, factor * lasso) for goal in {residual, False} for factor in (1, 2)]
-        scouts = self._train(
-            [self._network(DENSE, terms, *plan) for plan in sorted(plans)], "scout"
-        )
+        plans = [(False, lasso), *[(True, lasso), (True, 2 * lasso)] * residual]
+        scouts = self._train([self._network(DENSE, terms, *plan) for plan in plans], "scout")
 
         def error(scout: Network) -> float:
             guess = self.windows.map(scout.predict, self.validation)
             return float(np.std(guess - self._goal(self.validation, scout.residual)))
 
-        afresh = min((scout for scout in scouts if not scout.residual), key=error)
-        if not residual or error(afresh) < 0.8 * np.std(self._goal(self.validation, True)):
+        afresh, *menders = scouts
+        if not menders or error(afresh) < 0.8 * np.std(self._goal(self.validation, True)):
             return afresh
-        return min((scout for scout in scouts if scout.residual), key=error)
+        return min(menders, key=error)
 
     def _goal(self, cases: Cases, residual: bool) -> np.ndarray:
         change = self.windows.change(cases)

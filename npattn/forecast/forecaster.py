@@ -57,8 +57,8 @@ class Forecaster(Options):
             return self._every_row(table, 1)
         longer, steps = with_future(table, encoding, self.record_.step), np.arange(encoding.horizon)
         cases = Cases(len(longer) - encoding.horizon + steps, steps + 1)
-        ahead = self.predictor_.forecast(Windows(longer, encoding), cases)
-        ahead = pd.DataFrame(ahead.T, longer.index[cases.rows], COLUMNS)
+        found = self.predictor_.forecast(Windows(longer, encoding), cases)
+        ahead = pd.DataFrame(found.T, longer.index[cases.rows], COLUMNS)
         return ahead if encoding.history else pd.concat([self._every_row(table, 1), ahead])
 
     def predict_rows(self, table: Any, step: int = 1) -> pd.DataFrame:
@@ -77,8 +77,8 @@ class Forecaster(Options):
         table, encoding = self._conform(table), self.predictor_.encoding
         windows = Windows(table, encoding)
         cases = windows.predictable(np.arange(len(table)), 1)
-        found = [batch.get("input") for batch in attention_batches(self.predictor_, windows, cases)]
-        if not found or found[0] is None:
+        batches = attention_batches(self.predictor_, windows, cases)
+        if not (found := [batch["input"] for batch in batches if "input" in batch]):
             raise InputError(
                 "input attention needs a model that has it, such as darnn, and a table of more "
                 f"than {encoding.history_needed} rows"

@@ -39,7 +39,7 @@ def select_terms(
     base, errors = squared_errors(X), partial(shuffled, squared_errors, X, donors=donors)
     rises = np.array([np.mean(list(errors([term])), 0) - base for term in scout.terms])
     margin = rises.mean(1) - 0.75 * rises.std(1) / np.sqrt(len(y))
-    count = np.clip((margin > 0.0005 * base.mean()).sum(), 4, MOST_TERMS)
+    count = np.clip((margin > 0.0005 * max(base.mean(), margin.max())).sum(), 4, MOST_TERMS)
     return sorted({*np.argsort(-margin, kind="stable")[:count].tolist(), *windows.past[:2]})
 
 

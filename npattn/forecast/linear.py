@@ -79,9 +79,7 @@ def _fit_step(
         problem.weigh(emphasis)
         for trust in (form, form * newest):
             candidates += [problem.ridge(trust), problem.ridge(problem.relevance(trust))]
-    shares = blend(
-        np.array(candidates) @ problem.X.T, lambda p: np.sqrt(np.mean((p - problem.y) ** 2))
-    )
+    shares = blend([problem.error(weights) ** 0.5 for weights in candidates], tolerance=0.1)
     return min(whole, key=problem.error), shares @ candidates
 
 

@@ -57,7 +57,7 @@ class Fit:
         encoding = choose_form(learned, train_end, encoding, options)
         self.windows = Windows(learned, encoding)
         self.training = self.windows.cases(0, train_end, max(train_end, MOST_CASES))
-        self.validation = self.windows.cases(train_end, validation_end, MOST_CASES // 20)
+        self.validation = self.windows.cases(train_end, validation_end, self._held_out())
         self.predictor = Predictor(
             encoding, *fit_linear(self.windows, self.training, self.validation)
         )
@@ -80,7 +80,7 @@ class Fit:
         mean, season = float(y.mean()), season_length(y) if options.horizon > 1 else None
         windows, (train_end, validation_end, end) = Windows(table, predictor.encoding), self.ends
         shares = {
-            "validation": windows.cases(train_end, validation_end, max(end, MOST_CASES // 20)),
+            "validation": windows.cases(train_end, validation_end, max(end, self._held_out())),
             "test": windows.cases(validation_end, end),
         }
         self.found = {
@@ -89,7 +89,7 @@ class Fit:
             if len(cases)
         }
         scores = {name: score(rows) for name, rows in self.found.items()}
-        if members := predictor.attention_networks():
+        if (members := predictor.attention_networks()) and options.horizon == 1:
             name = list(scores)[-1]
             change = predictor.alone(members, windows, shares[name])
             scores[name]["attention_networks_rmse"] = windows.rmse(shares[name], change)
@@ -110,6 +110,10 @@ class Fit:
             importance=importance,
         )
 
+    def _held_out(self) -> int:
+        """Validation cases enough to calibrate every step."""
+        return max(8000, 200 * self.options.horizon)
+
     def _require_rows(self) -> None:
         options, (train_end, validation_end, rows) = self.options, self.ends
         present = self.table[self.target].notna().to_numpy()
@@ -119,7 +123,7 @@ class Fit:
             least = int(np.ceil((lead + FEWEST_TRAINING) / 0.8))
             raise InputError(
                 f"too few rows: of {rows:,}, {counts[0]} training and {counts[1]} validation rows "
-                f'have a value of "{self.target}" and a window of {options.window} before them, but '
-                f"{FEWEST_TRAINING} and {FEWEST_VALIDATION} are needed (at least {least} rows with "
-                "the default split); add rows, shorten --window or --horizon, or change --split"
+                f'have a value of "{self.target}" and a window of {options.window} before them, '
+                f"but {FEWEST_TRAINING} and {FEWEST_VALIDATION} are needed (at least {least} rows "
+                "with the default split); add rows, cut --window or --horizon, or change --split"
             )

@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
-from .blending import PICKS, blend
+from .blending import blend
 from .linear import Linear
 from .networks import DENSE, Network
 from .windows import Cases, Encoding, Windows
+
+LEAST_SHARE = 0.1  # of the attention networks together, before the shares are scaled to sum to 1
 
 
 @dataclass
@@ -65,19 +66,16 @@ class Predictor:
         return np.mean([windows.map(n.predict, cases) + n.residual * linear for n in networks], 0)
 
     def fit_shares(self, windows: Windows, cases: Cases, linear_too: bool) -> None:
-        """Blend on held-out cases. The attention networks count as one, and always take part."""
-        attention = self.attention_networks()
-        groups = [attention] * bool(attention) + [[n] for n in self.networks if n.kind == DENSE]
-        predictions = [self.alone(group, windows, cases) for group in groups]
-        predictions += [windows.map(self.linear.predict, cases)] * (linear_too or not groups)
-        always = [0] if attention else []
-        if attention and attention[0].residual:
-            # The table is nearly linear. A few hundred rows cannot show that a network knows better.
-            always += [len(groups)] * round(PICKS * 300 / (400 + len(cases)))
-        shares = blend(np.array(predictions), partial(windows.rmse, cases), always)
-        for group, share in zip(groups, shares, strict=False):
-            for network in group:
-                network.share = share / len(group)
+        """Blend on held-out cases. The attention networks always take part."""
+        changes = [self.alone([network], windows, cases) for network in self.networks]
+        if linear_too or not changes:
+            changes.append(windows.map(self.linear.predict, cases))
+        shares = blend([windows.rmse(cases, change) for change in changes], tolerance=0.3)
+        attention = np.zeros(len(shares), bool)
+        attention[: len(self.networks)] = [network.kind != DENSE for network in self.networks]
+        shares[attention] = np.maximum(shares[attention], LEAST_SHARE / max(1, attention.sum()))
+        for network, share in zip(self.networks, shares / shares.sum(), strict=False):
+            network.share = float(share)
         self.networks = [network for network in self.networks if network.share]
 
     def calibrate(self, windows: Windows, cases: Cases, level: float) -> None:

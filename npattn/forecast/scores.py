@@ -90,7 +90,7 @@ def score(found: pd.DataFrame) -> dict[str, Any]:
 
 def _verdict(found: pd.DataFrame, scores: dict[str, Any]) -> tuple[bool, str]:
     """A win counts only if it is twice its standard error, taken over 20 stretches of time."""
-    won, unclear, lost = [], [], []
+    won, unclear, lost = (list[str]() for _ in range(3))
     found = found.sort_index(kind="stable")
     for method in list(scores)[1:]:
         gain = (found[method] - found["actual"]) ** 2 - (found["model"] - found["actual"]) ** 2

@@ -28,7 +28,7 @@ class Encoding:
     window: int
     horizon: int
     history: bool
-    anchored: bool  # whether the model predicts the change from the last value seen
+    anchor: int  # the model predicts the change from the mean of this many last values (0: none)
     knee: float | None  # the target y is modelled as asinh(y / knee): a logarithm above the knee
     terms: list[Term]
 
@@ -133,7 +133,8 @@ class Windows:
         return np.concatenate(results or [np.zeros(0)])
 
     def anchor(self, cases: Cases) -> np.ndarray | float:
-        return self.filled[cases.rows - cases.steps] if self.encoding.anchored else 0.0
+        count = self.encoding.anchor
+        return np.nanmean(self._last(cases, count), 1) if count else 0.0
 
     def change(self, cases: Cases) -> np.ndarray:
         """What the models learn to predict."""
@@ -152,5 +153,7 @@ class Windows:
         """The mean size of the target's changes within each window, or 0 without history."""
         if not self.encoding.history or self.encoding.window < 2:
             return np.zeros(len(cases))
-        seen = self.filled[(cases.rows - cases.steps)[:, None] - np.arange(self.encoding.window)]
-        return np.nan_to_num(np.abs(np.diff(seen))).mean(1)
+        return np.nan_to_num(np.abs(np.diff(self._last(cases, self.encoding.window)))).mean(1)
+
+    def _last(self, cases: Cases, count: int) -> np.ndarray:
+        return self.filled[(cases.rows - cases.steps)[:, None] - np.arange(count)]

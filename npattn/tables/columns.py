@@ -144,7 +144,7 @@ def finish(table: pd.DataFrame, reading: Reading, like: Reading, own: bool) -> p
         index = index.rename("time" if "time" not in columns else None)
         zone = str(index.tz) if index.tz else None
         reading["zone"] = zone if zone and re.fullmatch(r"[\w/+:-]+", zone) else None
-    else:
+    elif reading["time"]:
         index = pd.RangeIndex(len(index))
     reading["columns"] = list(columns)
     reading["text"] = [name for name in columns if name not in numeric]

@@ -50,6 +50,7 @@ def _merged(sheets: list[Sheet], frame: pd.DataFrame) -> Sheet:
         frame=frame,
         decimal=marks.pop() if len(marks) == 1 else None,
         commas=all(sheet.commas for sheet in sheets),
+        numbers=sheets[0].numbers if len(sheets) == 1 else None,
     )
 
 

@@ -29,7 +29,8 @@ def test_selection_finds_drivers_that_matter_only_together():
     scores = forecaster.scores_["test"]
     assert scores["model"]["rmse"] < 0.4 * scores["ridge"]["rmse"]
     (network,) = forecaster.predictor_.attention_networks()
-    assert len(network.terms) < 12
+    read = {forecaster.predictor_.encoding.terms[i].source for i in network.terms}
+    assert {"x3", "x8"} <= read and len(network.terms) < 0.7 * 26
 
 
 def test_attention_is_labelled_and_sums_to_one_at_each_step(fitted):

@@ -125,7 +125,7 @@ def test_with_every_addition_off_it_is_the_papers_model_on_levels():
     predictor = forecaster.predictor_
     assert [(n.kind, n.share, n.residual) for n in predictor.networks] == [("darnn", 1, False)]
     assert {term.kind for term in predictor.encoding.terms} == {"level"}
-    assert not predictor.encoding.anchored and predictor.linear_weight() == 0
+    assert not predictor.encoding.anchor and predictor.linear_weight() == 0
 
 
 def test_text_is_used_as_categories_and_a_new_one_is_harmless():

@@ -108,7 +108,7 @@ def test_a_kill_during_a_save_leaves_the_old_model_whole(saved):
     before = saved.read_bytes()
     script = (
         "import os, sys, numpy, npattn\n"
-        "numpy.savez = lambda file, **_: (file.write(b'PK'), file.flush(), os.kill(os.getpid(), 9))\n"
+        "numpy.savez = lambda f, **_: (f.write(b'PK'), f.flush(), os.kill(os.getpid(), 9))\n"
         "npattn.load(sys.argv[1]).save(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, saved], cwd=ROOT).returncode == -9

@@ -15,7 +15,7 @@ def counting(table=None, horizon=1):
     """Unscaled levels of a table whose every value is its row number."""
     table = pd.DataFrame({"k": ROWS, "x": ROWS, "y": ROWS}) if table is None else table
     terms = [Term(name, "level", name == "k", low=-99, high=99) for name in "kxy"]
-    return Windows(table, Encoding("y", 10, horizon, True, True, None, terms))
+    return Windows(table, Encoding("y", 10, horizon, True, 1, None, terms))
 
 
 def test_no_row_lies_unused_between_the_history_and_the_label():
