@@ -40,8 +40,9 @@ def ours(table, case, task, seed):
     start = process_time()
     forecaster.fit(table, case.target)
     seconds = process_time() - start
+    start = max(0, task.validation_end - 1000)  # earlier rows would only take time
     steps = [
-        forecaster.predict_rows(table, step=step).iloc[rows]
+        forecaster.predict_rows(table.iloc[start:], step=step).iloc[rows - start]
         for step, rows in enumerate(task.rows().T, 1)
     ]
     forecast, lower, upper = (
