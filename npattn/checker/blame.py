@@ -20,11 +20,15 @@ def blame(
     inputs: tuple,
     check: Callable[[Any, tuple, dict[str, Any]], tuple[Row, ...]],
     rng: np.random.Generator,
+    skipped: bool,
 ) -> Report:
     """The report, with its culprits. The model's own code is the culprit "" (the empty path)."""
     seen = {id(model)}
+    verdicts = {row.verdict for row in report.failures}
     # A cell may add to its grads on purpose, if its owner clears them.
-    harmless = {"accumulates"} - {row.verdict for row in report.failures}
+    harmless = {"accumulates"} - verdicts
+    if skipped and not verdicts & {"missing", "crash"}:  # as a loss gives none for its target
+        harmless.add("missing")
 
     def descend(path: str, layer: Any, call: Call, failures: list[Row]) -> dict[str, str]:
         faults: dict[str, str] = {}
@@ -38,9 +42,11 @@ def blame(
                 its_call = recorded.get(name) or (part.example_inputs(rng), {})
                 rows = check(part, *its_call)
             except Exception:  # it has no inputs, or does not run outside its owner
+                rows = ()
+            # If it ran inside its owner, a crash here is ours: backward wants other arguments.
+            if not rows or (rows[0].verdict == "crash" and "crash" not in verdicts):
                 unchecked.append(name)
-                continue
-            if failed := [row for row in rows if not row.passed and row.verdict not in harmless]:
+            elif failed := [row for row in rows if not row.passed and row.verdict not in harmless]:
                 faults |= descend(f"{path}.{name}".lstrip("."), part, its_call, failed)
             else:
                 cleared.append(name)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from npattn.checker.blame import blame
+from npattn.checker.blame import blame, parts
 from npattn.checker.compare import Comparison, typical_sizes
 from npattn.checker.differences import METHODS
-from npattn.checker.promote import is_layer
+from npattn.checker.promote import is_layer, named
 from npattn.checker.report import Report, Row
 from npattn.checker.subject import Function, Subject, away_from_zero, describe
 from npattn.errors import InputError
@@ -55,14 +55,21 @@ def gradcheck(
             f"cannot check {title}: pass an instance that has forward and backward, "
             "or a function together with gradient="
         )
-    checker = Checker(method, directions, seed)
+    elif not hasattr(layer, "params") and (
+        named(layer, "grads") or any(getattr(part, "params", None) for _, part in parts(layer))
+    ):
+        raise InputError(
+            f"{title} has no params, so its weights would go unchecked: give it params and grads "
+            "that include its parts', or params = {} to check its inputs alone"
+        )
+    checker, skip = Checker(method, directions, seed), [skip] if isinstance(skip, str) else skip
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", np.exceptions.ComplexWarning)
-        rows = checker.rows(layer, inputs, {}, d_output, [skip] if isinstance(skip, str) else skip)
+        rows = checker.rows(layer, inputs, {}, d_output, skip)
         report = Report(title, method, rows)
         if report.passed or isinstance(layer, Function):
             return report
-        return blame(report, layer, inputs, checker.rows, np.random.default_rng(seed))
+        return blame(report, layer, inputs, checker.rows, np.random.default_rng(seed), bool(skip))
 
 
 def assert_gradients(layer: Any, *inputs: Any, **options: Any) -> Report:
@@ -158,7 +165,10 @@ class Checker:
             return replace(row, verdict="unclear", note=f"{row.note}; forward fails close by")
         if there.verdict == "kink":  # kinks everywhere are rounding noise
             return self.compare(subject, None, row.name, claim, rng, excuse_kinks=False)
-        if isinstance(subject.layer, Function) and not callable(subject.layer.gradient):
+        if subject.fixed_claim and row.index is None:  # one kink spoils every direction
+            note = "a kink hides the other entries; pass gradient= a function, or directions=0"
+            return Row(row.name, row.shape, "unclear", note, row.checked)
+        if subject.fixed_claim:
             return replace(row, note=f"{row.note}; pass gradient= a function to check close by")
         if there.passed:
             return replace(row, note=f"{row.note}; the gradient is right close by")

@@ -113,7 +113,7 @@ class Comparison:
                 kinks.append(k)
             elif not abs(claimed[k] - slope) <= tolerance[k]:
                 return measured, tolerance, "wrong", k
-            if len(kinks) == MOST_KINKS:
+            if len(kinks) == MOST_KINKS and not self.subject.fixed_claim:  # the rest: close by
                 break
         if kinks:
             return measured, tolerance, "kink", kinks[0]
@@ -140,6 +140,8 @@ class Comparison:
             note, scale = f"zero everywhere{within}, which proves little", 1.0
         elif tolerance > BLUNT * scale:
             note = "rounding in forward leaves only a coarse check; see the tolerance"
+        elif (self.subject.tensor(self.name) == 1).all():
+            note = "all ones, which would hide a forgotten factor; use random values"
 
         note = "; ".join(filter(None, [note, self.remark]))
         count = f"{self.directions} direction{'s' * (self.directions > 1)}"

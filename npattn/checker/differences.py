@@ -91,7 +91,7 @@ def estimate(line: Line, h: float, method: str, reach: Any = False) -> Estimate:
     noise = np.abs(bends(line, 2 * h, method) - bends(line, h, method)) * h
     rounding = subject.eps * (np.abs(subject.weights * subject.base) + np.abs(slope)) / h
     errors = truncation + noise + rounding
-    moved = reach | (line(2 * h) != 0) | (line(-2 * h) != 0)
+    moved = reach | (slope != 0) | (line(2 * h) != 0) | (line(-2 * h) != 0)
     size = np.abs(slope).sum()
     relative = errors[moved].sum() / size if 0 < size < np.inf else np.inf
     if not relative < VISIBLE:

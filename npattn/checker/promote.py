@@ -1,5 +1,6 @@
 """Copy a layer into float64 or complex128, keeping the memory that its arrays share."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from types import FunctionType
 from typing import Any
@@ -14,6 +15,17 @@ def is_layer(thing: Any) -> bool:
     return hasattr(thing, "forward") and hasattr(thing, "backward") and not isinstance(thing, type)
 
 
+def named(layer: Any, kind: str) -> Mapping[str, Any]:
+    """A layer's "params" or "grads", which it may lack."""
+    tensors = getattr(layer, kind, None)
+    if not isinstance(tensors, Mapping | None):
+        raise InputError(
+            f"{type(layer).__name__}.{kind} must be a dictionary of arrays, or a property that "
+            f"returns one, not a {type(tensors).__name__}"
+        )
+    return tensors or {}
+
+
 def promote(layer: Any, dtype: type) -> Any:
     """A copy of `layer` that computes in `dtype`.
 
@@ -22,7 +34,7 @@ def promote(layer: Any, dtype: type) -> Any:
     """
     if hasattr(layer, "astype"):
         return _astype(layer, dtype)[0]
-    if isinstance(layer.forward, FunctionType) and getattr(layer, "params", None):
+    if isinstance(layer.forward, FunctionType) and named(layer, "params"):
         raise InputError("forward would not read a copy's params: make it a method of a class")
     visited: dict[int, Any] = {}
     deepcopy(layer, visited)
@@ -34,7 +46,7 @@ def promote(layer: Any, dtype: type) -> Any:
     for part in contents:
         if is_layer(part) and hasattr(part, "astype"):
             memo |= _astype(part, dtype)[1]
-    tensors = [*getattr(layer, "params", {}).values(), *getattr(layer, "grads", {}).values()]
+    tensors = [*named(layer, "params").values(), *named(layer, "grads").values()]
     for item in contents:
         if isinstance(item, np.ndarray):
             if item.dtype.kind == "f" or any(item is tensor for tensor in tensors):

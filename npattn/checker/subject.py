@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from npattn.checker.promote import promote
+from npattn.checker.promote import named, promote
 from npattn.errors import InputError
 
 
@@ -30,10 +30,11 @@ class Subject:
     def __init__(
         self, layer: Any, inputs: tuple, keywords: dict[str, Any], dtype: type = np.float64
     ) -> None:
+        self.fixed_claim = isinstance(layer, Function) and not callable(layer.gradient)
         self.layer: Any = layer if isinstance(layer, Function) else promote(layer, dtype)
         self.arguments = _map(inputs, lambda value: _promote_input(value, dtype))
         self.keywords, self.dtype = keywords, dtype
-        params = getattr(self.layer, "params", {})
+        params = named(self.layer, "params")
         self.labels = _argument_names(layer.forward, len(inputs), taken=params)
         self.inputs = {
             name: value
@@ -87,7 +88,7 @@ class Subject:
         """The gradients that one forward and one backward pass give, by name."""
         if isinstance(self.layer, Function):
             self.layer.arguments = _map(self.arguments, _copy)
-        for grad in getattr(self.layer, "grads", {}).values() if clear else ():
+        for grad in named(self.layer, "grads").values() if clear else ():
             if isinstance(grad, np.ndarray) and grad.flags.writeable:
                 grad[...] = 0
         self.forward()
@@ -99,7 +100,7 @@ class Subject:
         if not isinstance(returned, tuple) or [type(a) for a in self.arguments] == [tuple]:
             returned = (returned,)
         found = _leaves(dict(zip(self.labels, returned, strict=False)))
-        found = {**found, **getattr(self.layer, "grads", {})}
+        found = {**found, **named(self.layer, "grads")}
         claims = {name: np.array(found[name]) for name in self.names if found.get(name) is not None}
         for name, values in before.items():  # some layers take their SGD step inside backward
             self.tensor(name)[...] = values

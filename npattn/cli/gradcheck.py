@@ -26,12 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method", choices=METHODS, default="central", help="how to measure (default: central)"
     )
     parser.add_argument("--seed", type=int, default=0, help="of the random loss (default: 0)")
+    parser.add_argument(
+        "--skip",
+        action="append",
+        default=[],
+        metavar="TENSOR",
+        help="a parameter or input that has no gradient on purpose; may be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     def check(example: Callable[[], Any]) -> Report:
         layer, inputs = example()
-        return gradcheck(layer, *inputs, method=args.method, seed=args.seed)
+        return gradcheck(layer, *inputs, method=args.method, seed=args.seed, skip=args.skip)
 
     if args.name is None:
         passed = 0

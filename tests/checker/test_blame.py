@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench.gradients.planted import BUGS, Dense, example
-from npattn import gradcheck
+from npattn import InputError, gradcheck
 
 X = np.random.default_rng(0).normal(size=(2, 3))
 
@@ -14,6 +14,8 @@ def dense(bug=None):
 
 
 class Chain:
+    params = property(lambda self: {})  # only the input is checked
+
     def __init__(self, *layers, slip=1.0):
         self.layers, self.slip = list(layers), slip
 
@@ -30,6 +32,8 @@ class Chain:
 
 class Stepper:
     """Drives its cell through other methods than `forward`, so no call can be recorded."""
+
+    params = Chain.params
 
     def __init__(self, cell):
         self.parts = {"cell": cell}
@@ -84,3 +88,53 @@ def test_a_part_that_adds_on_purpose_is_not_blamed_for_another_fault():
 def test_a_part_that_crashes_is_named():
     wide = Dense(np.random.default_rng(0), 3, 4, "no-transpose")
     assert gradcheck(Chain(dense(), wide), X).culprits == ("layers[1]",)
+
+
+class Loss:
+    """It gives no gradient for its target."""
+
+    def forward(self, y, target):
+        self.error = y - target
+        return (self.error**2).sum()
+
+    def backward(self, d=1.0):
+        return 2 * d * self.error
+
+
+class BareLoss(Loss):
+    def backward(self):
+        return super().backward()
+
+
+class Fitted:
+    def __init__(self, net, loss):
+        self.net, self.loss, self.params = net, loss, {}
+
+    def forward(self, x, target):
+        return self.loss.forward(self.net.forward(x), target)
+
+    def backward(self, d):
+        return self.net.backward(d * self.loss.backward())
+
+
+@pytest.mark.parametrize("loss", [Loss, BareLoss])
+def test_a_right_loss_is_not_blamed_for_its_target_or_its_signature(loss):
+    report = gradcheck(Fitted(dense("no-slope"), loss()), X, X, skip=["target"])
+    assert report.culprits == ("net",)
+
+
+def test_a_part_that_returns_nothing_is_blamed_even_if_another_input_is_skipped():
+    class Mute(Loss):
+        def backward(self, d=1.0):
+            pass
+
+    assert gradcheck(Fitted(dense(), Mute()), X, X, skip=["target"]).culprits == ("loss",)
+
+
+def test_weights_that_no_params_lists_are_refused_rather_than_passed():
+    model, layer = Fitted(dense("accumulate"), Loss()), Loss()
+    del model.params
+    layer.grads = {"W": X}
+    for unlisted in (model, layer):
+        with pytest.raises(InputError, match="would go unchecked"):
+            gradcheck(unlisted, X, X, skip=["target"])

@@ -237,3 +237,28 @@ def test_closures_that_a_copy_cannot_reach_are_refused_rather_than_passed():
     layer = SimpleNamespace(forward=lambda x: real.forward(x), backward=real.backward, **vars(real))
     with pytest.raises(InputError, match="make it a method"):
         gradcheck(layer, X)
+
+
+@pytest.mark.parametrize("kind", ["params", "grads"])
+def test_params_and_grads_must_be_dictionaries(kind):
+    layer = Scale()
+    setattr(layer, kind, [np.ones(3)])
+    with pytest.raises(InputError, match=f"Scale.{kind} must be a dictionary.*not a list"):
+        gradcheck(layer, X)
+
+
+def test_grads_may_be_none_until_the_first_backward():
+    layer = Scale()
+    layer.grads = None
+    assert assert_gradients(layer, X)["a"].verdict == "ok"
+
+
+def test_a_gain_of_one_is_named_because_it_hides_a_forgotten_factor():
+    class Forgets(Scale):
+        def backward(self, d_y):
+            super().backward(d_y)
+            return d_y
+
+    assert "all ones" in gradcheck(Forgets(np.ones(3)), X)["a"].note
+    report = gradcheck(Forgets(np.array([1.0, 1.0, 2.0])), X)
+    assert not report.passed and not report["a"].note

@@ -104,6 +104,18 @@ def test_zero_against_zero_passes_and_is_named(method):
     assert assert_gradients(lambda x: 0 * x, X, gradient=0 * X, method=method).error == 0
 
 
+@every_method
+def test_rounding_noise_is_not_taken_for_a_sharp_slope(method):
+    # The output flickers in its last bit, at some steps and not at others.
+    def flicker(x):
+        return 0.3 * np.exp(x) / np.exp(x)
+
+    for x in np.random.default_rng(0).normal(size=(40, 1)):
+        row = assert_gradients(flicker, x, gradient=0 * x, method=method)["x"]
+        assert row.verdict == "zero" and "complex-safe" not in row.note
+        assert not gradcheck(flicker, x, gradient=[1e-6], method=method).passed
+
+
 def test_opposite_values_fail_with_a_finite_error_a_name_and_an_index():
     slopes = np.array([1e-3, 1e-3])
     (row,) = gradcheck(lambda w: w @ slopes, X[:2], gradient=np.array([1e-3, -1e-3])).failures
@@ -166,6 +178,18 @@ def test_a_mistake_cannot_hide_behind_kinks(directions):
     assert gradcheck(net, np.zeros((3, 2)), directions=directions)["b"].verdict == "kink"
     net.slip, net.slipped = 1.01, "b"
     assert gradcheck(net, np.zeros((3, 2)), directions=directions)["b"].verdict == "wrong"
+
+
+def test_a_fixed_gradient_cannot_hide_behind_kinks():
+    def check(gradient, directions):
+        return gradcheck(lambda x: np.abs(x).sum(), x, gradient=gradient, directions=directions)
+
+    x = np.array([0.0] * 10 + [1.0, -2.0])
+    assert check(np.heaviside(x, 1) * 2 - 1, 0)["x"].verdict == "kink"
+    row = check(np.array([1.0] * 10 + [1.001, -1.0]), 0)["x"]
+    assert (row.verdict, row.index) == ("wrong", (10,))
+    report = check(np.full(12, -5.0), 3)
+    assert not report.passed and "directions=0" in report["x"].note
 
 
 def test_a_relu_without_its_mask_fails():

@@ -80,6 +80,11 @@ def test_a_readers_class_passes_and_then_fails_when_spoiled(write, capsys):
     assert "constant factor of 2" in capsys.readouterr().out
 
 
+def test_skip_leaves_a_tensor_out(capsys):
+    assert run("dense", "--skip", "W", "--skip", "x") == 0
+    assert "passed: 1 tensor," in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("inputs", ["np.array([1.0, 2.0])", "[np.array([1.0, 2.0])]"])
 def test_a_single_input_needs_no_tuple(write, inputs):
     write("(np.array([1.0, 2.0]),)", inputs)
