@@ -28,8 +28,8 @@ def attention_batches(
         return
     sources = [encoding.terms[i].source for i in members[0].terms] + [STEP] * (STEP in names)
     to_names = np.equal.outer(sources, names)  # a driver's weight is the sum of its terms'
-    for batch in cases.batches():
-        X = windows.gather(batch)
+    for part in cases.parts():
+        X = windows.gather(batch := cases[part])
         each = [member.model.attention(*member.inputs(X, batch.steps)) for member in members]
         found = {kind: np.mean([one[kind] for one in each], 0, float) for kind in each[0]}
         if "input" in found:

@@ -83,6 +83,8 @@ def choose_form(
                 best, least = candidate, score
     if options.uses("holding"):
         held = [term if term.source == best.target else term.held(training) for term in best.terms]
-        if held != best.terms and error(candidate := replace(best, terms=held)) < 0.98 * least:
+        # Without history nothing else tells where a drifting table stands, so holding wins a tie.
+        bar = least * (0.98 if options.history else 1.05)
+        if held != best.terms and error(candidate := replace(best, terms=held)) < bar:
             best = candidate
     return best

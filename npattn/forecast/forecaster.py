@@ -57,7 +57,7 @@ class Forecaster(Options):
             return self._every_row(table, 1)
         longer, steps = with_future(table, encoding, self.record_.step), np.arange(encoding.horizon)
         cases = Cases(len(longer) - encoding.horizon + steps, steps + 1)
-        found = self.predictor_.forecast(Windows(longer, encoding), cases)
+        found = self.predictor_.forecast(Windows(longer, encoding), cases)[:3]
         ahead = pd.DataFrame(found.T, longer.index[cases.rows], COLUMNS)
         return ahead if encoding.history else pd.concat([self._every_row(table, 1), ahead])
 
@@ -135,7 +135,7 @@ class Forecaster(Options):
                 f' rows before it, with a value of "{encoding.target}"; add earlier rows'
             )
         found = np.full((len(table), 3), np.nan)
-        found[cases.rows] = self.predictor_.forecast(windows, cases).T
+        found[cases.rows] = self.predictor_.forecast(windows, cases)[:3].T
         return pd.DataFrame(found, table.index, COLUMNS)
 
 

@@ -1,7 +1,8 @@
 """What a model relies on, measured by shuffling it among held-out cases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +15,15 @@ SHUFFLES = 5
 
 
 def shuffled(
-    predict: Callable[[np.ndarray], np.ndarray], X: np.ndarray, terms: list[int], donors: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Predictions after each case is given a random donor's window of these terms."""
-    rng, own, given = np.random.default_rng(0), X[..., terms], donors[..., terms]
+    measure: Callable[[np.ndarray], Any], X: np.ndarray, terms: list[int], donors: np.ndarray
+) -> np.ndarray:
+    """`measure(X)` several times over, each case given a random donor's window of these terms."""
+    rng, own, given, results = np.random.default_rng(0), X[..., terms], donors[..., terms], []
     for _ in range(SHUFFLES):
         X[..., terms] = given[rng.permutation(max(len(X), len(given)))[: len(X)] % len(given)]
-        yield predict(X)
+        results.append(measure(X))
     X[..., terms] = own
+    return np.array(results)
 
 
 def select_terms(
@@ -37,7 +39,7 @@ def select_terms(
         return (scout.predict(X, validation.steps) - y) ** 2
 
     base, errors = squared_errors(X), partial(shuffled, squared_errors, X, donors=donors)
-    rises = np.array([np.mean(list(errors([term])), 0) - base for term in scout.terms])
+    rises = np.array([errors([term]).mean(0) - base for term in scout.terms])
     margin = rises.mean(1) - 0.75 * rises.std(1) / np.sqrt(len(y))
     count = np.clip((margin > 0.0005 * max(base.mean(), margin.max())).sum(), 4, MOST_TERMS)
     return sorted({*np.argsort(-margin, kind="stable")[:count].tolist(), *windows.past[:2]})
@@ -47,16 +49,15 @@ def measure_importance(
     predictor: Predictor, windows: Windows, cases: Cases, drivers: list[str]
 ) -> dict[str, list[float]]:
     """For each driver, the mean and the spread of the rise in RMSE when it is shuffled."""
-    X, importance = windows.gather(cases), {}
-    change = predictor.mix(X, cases.steps)
+    X, steps, importance = windows.gather(cases), cases.steps, {}
+    outputs = {i: network.predict(X, steps) for i, network in enumerate(predictor.networks)}
+
+    def rmse(X: np.ndarray, outputs: dict[int, np.ndarray]) -> float:
+        return windows.rmse(cases, predictor.shares @ predictor.votes(X, steps, outputs))
+
     for driver in drivers:
         terms = [i for i, term in enumerate(predictor.encoding.terms) if term.source == driver]
-        readers = [n for n in predictor.networks if set(terms) & set(n.terms)]  # only they rerun
-        affected = partial(predictor.mix, steps=cases.steps, networks=readers)
-        before = affected(X)
-        rises = [
-            windows.rmse(cases, change + (after - before)) - windows.rmse(cases, change)
-            for after in shuffled(affected, X, terms, donors=X)
-        ]
-        importance[driver] = [float(np.mean(rises)), float(np.std(rises, ddof=1))]
+        same = {i: y for i, y in outputs.items() if not {*terms} & {*predictor.networks[i].terms}}
+        rises = shuffled(partial(rmse, outputs=same), X, terms, donors=X) - rmse(X, outputs)
+        importance[driver] = [float(rises.mean()), float(rises.std(ddof=1))]
     return importance

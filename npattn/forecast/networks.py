@@ -98,10 +98,10 @@ def train_network(
     count, dense = len(training), network.kind == DENSE
     batch_size = min(options.batch_size, max(16, count // 8))
     # Small tables get 35 passes, and larger ones fewer. So that a fit stays short, an attention
-    # network gets less again if it only mends the linear path, or if its window is long.
+    # network gets fewer again, the more so if it only mends the linear path or its window is long.
     examples = min(35 * count, 150_000 + 6 * count, 320_000.0)
     if not dense:
-        examples *= (0.4 if network.residual else 1) * min(1, max(0.2, (10 / network.depth) ** 1.5))
+        examples *= (0.3 if network.residual else 0.5) * np.clip(10 / network.depth, 0.4, 1) ** 1.5
     if options.epochs and dense:
         examples = min(examples, 3 * options.epochs * count)
     epochs = max(CHECKS, math.ceil(examples / count))

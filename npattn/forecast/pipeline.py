@@ -69,18 +69,18 @@ class Fit:
         """Blend and calibrate the networks trained so far, then measure the result."""
         predictor, options, table, target = self.predictor, self.options, self.table, self.target
         predictor.networks = [n for n in predictor.networks if n.history.best_epoch]
-        predictor.fit_shares(self.windows, self.validation.at_most(4096), options.uses("linear"))
-        predictor.calibrate(self.windows, self.validation, options.level)
+        predictor.fit(self.windows, self.validation, options.level, options.uses("linear"))
+        sample = self.validation.at_most(min(1000, max(300, 10_000 // predictor.encoding.window)))
         drivers = list(table.columns.drop(target))
-        importance = measure_importance(
-            predictor, self.windows, self.validation.at_most(1000), drivers
-        )
+        importance = measure_importance(predictor, self.windows, sample, drivers)
 
         y, index = self.training_rows[target], table.index
         mean, season = float(y.mean()), season_length(y) if options.horizon > 1 else None
         windows, (train_end, validation_end, end) = Windows(table, predictor.encoding), self.ends
         shares = {
-            "validation": windows.cases(train_end, validation_end, max(end, self._held_out())),
+            "validation": windows.cases(
+                train_end, validation_end, max(validation_end - train_end, self._held_out())
+            ),
             "test": windows.cases(validation_end, end),
         }
         self.found = {
@@ -88,11 +88,6 @@ class Fit:
             for name, cases in shares.items()
             if len(cases)
         }
-        scores = {name: score(rows) for name, rows in self.found.items()}
-        if (members := predictor.attention_networks()) and options.horizon == 1:
-            name = list(scores)[-1]
-            change = predictor.alone(members, windows, shares[name])
-            scores[name]["attention_networks_rmse"] = windows.rmse(shares[name], change)
         timed = isinstance(index, pd.DatetimeIndex)
         return Record(
             target=target,
@@ -106,13 +101,13 @@ class Fit:
             mean=mean,
             season=season,
             notices=self.notices,
-            scores=scores,
+            scores={name: score(rows) for name, rows in self.found.items()},
             importance=importance,
         )
 
     def _held_out(self) -> int:
         """Validation cases enough to calibrate every step."""
-        return max(8000, 200 * self.options.horizon)
+        return max(6000, 200 * self.options.horizon)
 
     def _require_rows(self) -> None:
         options, (train_end, validation_end, rows) = self.options, self.ends

@@ -15,81 +15,89 @@ LEAST_SHARE = 0.1  # of the attention networks together, before the shares are s
 
 @dataclass
 class Predictor:
-    """The predicted change is a blend: each network's share, and the rest from the linear path."""
+    """Each network votes for a change, and so does the linear path. The forecast is their blend."""
 
     encoding: Encoding
     ridge: Linear  # the baseline, kept so that new rows can be scored beside it
     linear: Linear
     networks: list[Network] = field(default_factory=list)
-    usual_unrest: float = 1.0
+    usual: list[float] = field(default_factory=list)  # the validation rows' mean of each warning
     widths: list[float] = field(default_factory=list)  # of the interval, for each step
 
-    def mix(
-        self, X: np.ndarray, steps: np.ndarray, networks: list[Network] | None = None
-    ) -> np.ndarray:
-        """The predicted change, or only the part from the linear path and these networks."""
-        change = self.linear_weight() * self.linear.predict(X, steps)
-        for network in self.networks if networks is None else networks:
-            change += network.share * network.predict(X, steps)
-        return change
+    @property
+    def shares(self) -> np.ndarray:
+        """Each network's, and last the linear path's."""
+        shares = [network.share for network in self.networks]
+        return np.array([*shares, round(1 - sum(shares), 9)])
 
-    def linear_weight(self) -> float:
-        """A network that predicts a residual stands on the linear path, and takes none of it."""
-        return round(1 - sum(n.share for n in self.networks if not n.residual), 9)
-
-    def makeup(self) -> str:
-        """The shares, as a sentence."""
-        shares = dict.fromkeys((network.kind for network in self.networks), 0.0)
-        for network in self.networks:
-            shares[network.kind] += network.share
-        shares["linear"] = 1 - sum(shares.values())
-        ranked = sorted(shares.items(), key=lambda item: -item[1])
-        return (
-            "The blend is " + ", ".join(f"{s:.0%} {kind}" for kind, s in ranked if s > 0.01) + "."
-        )
-
-    def change(self, windows: Windows, cases: Cases) -> np.ndarray:
-        return windows.map(self.mix, cases)
-
-    def forecast(self, windows: Windows, cases: Cases) -> np.ndarray:
-        """(3, cases): the forecast and its interval's lower and upper ends."""
-        change = self.change(windows, cases)
-        reach = np.take(self.widths, cases.steps - 1) * self._unrest(windows, cases)
-        return windows.forecast(cases, change + np.outer([0, -1, 1], reach))
+    @property
+    def attends(self) -> np.ndarray:
+        """Which votes are an attention network's."""
+        return np.array([network.kind != DENSE for network in self.networks] + [False])
 
     def attention_networks(self) -> list[Network]:
         return [network for network in self.networks if network.kind != DENSE]
 
-    def alone(self, networks: list[Network], windows: Windows, cases: Cases) -> np.ndarray:
-        """The change that these networks predict on average, outside the blend."""
-        linear = windows.map(self.linear.predict, cases)
-        return np.mean([windows.map(n.predict, cases) + n.residual * linear for n in networks], 0)
+    def votes(
+        self, X: np.ndarray, steps: np.ndarray, outputs: dict[int, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """(networks + 1, B). `outputs` holds those of the networks that need not run again."""
+        linear, outputs = self.linear.predict(X, steps), outputs or {}
+        votes = [
+            (outputs[i] if i in outputs else network.predict(X, steps)) + network.residual * linear
+            for i, network in enumerate(self.networks)
+        ]
+        return np.array([*votes, linear])
 
-    def fit_shares(self, windows: Windows, cases: Cases, linear_too: bool) -> None:
-        """Blend on held-out cases. The attention networks always take part."""
-        changes = [self.alone([network], windows, cases) for network in self.networks]
-        if linear_too or not changes:
-            changes.append(windows.map(self.linear.predict, cases))
-        shares = blend([windows.rmse(cases, change) for change in changes], tolerance=0.3)
-        attention = np.zeros(len(shares), bool)
-        attention[: len(self.networks)] = [network.kind != DENSE for network in self.networks]
-        shares[attention] = np.maximum(shares[attention], LEAST_SHARE / max(1, attention.sum()))
+    def forecast(self, windows: Windows, cases: Cases) -> np.ndarray:
+        """(4, cases): the forecast, its interval's two ends, and the attention networks' own."""
+        found = np.empty((4, len(cases)))
+        for part in cases.parts():
+            batch = cases[part]
+            votes = self.votes(windows.gather(batch), batch.steps)
+            unease = self._unease(self._warnings(windows, batch, votes))
+            change, reach = self.shares @ votes, np.take(self.widths, batch.steps - 1) * unease
+            own = votes[self.attends].mean(0) if self.attends.any() else np.nan * change
+            found[:, part] = windows.forecast(
+                batch, np.array([change, change - reach, change + reach, own])
+            )
+        return found
+
+    def fit(self, windows: Windows, cases: Cases, level: float, linear_too: bool) -> None:
+        """Find the shares, and then the intervals' widths, on held-out cases."""
+        votes, attends = windows.map(self.votes, cases), self.attends
+        errors = [windows.rmse(cases, vote) for vote in votes]
+        if self.networks and not linear_too:
+            errors[-1] = math.inf
+        shares = blend(errors, tolerance=0.3)
+        shares[attends] = np.maximum(shares[attends], LEAST_SHARE / max(1, attends.sum()))
         for network, share in zip(self.networks, shares / shares.sum(), strict=False):
             network.share = float(share)
+        self._calibrate(windows, cases, votes, level)
         self.networks = [network for network in self.networks if network.share]
 
-    def calibrate(self, windows: Windows, cases: Cases, level: float) -> None:
-        """Split conformal intervals: at each step, the quantile of held-out errors over unrest.
+    def makeup(self) -> str:
+        """The shares, as a sentence."""
+        kinds = np.array([network.kind for network in self.networks] + ["linear"])
+        shares = sorted(
+            ((self.shares[kinds == kind].sum(), kind) for kind in set(kinds)), reverse=True
+        )
+        return f"The blend is {', '.join(f'{s:.0%} {kind}' for s, kind in shares if s > 0)}."
 
-        So an interval widens when the target has lately been restless.
-        """
-        self.usual_unrest = float(windows.unrest(cases).mean()) or 1.0
-        errors = np.abs(windows.change(cases) - self.change(windows, cases))
-        errors /= self._unrest(windows, cases)
+    def _calibrate(self, windows: Windows, cases: Cases, votes: np.ndarray, level: float) -> None:
+        """Split conformal intervals: at each step, the quantile of held-out errors over unease."""
+        warnings = self._warnings(windows, cases, votes)
+        self.usual = [float(mean) or 1.0 for mean in warnings.mean(1)]
+        errors = np.abs(windows.change(cases) - self.shares @ votes) / self._unease(warnings)
         self.widths = []
         for step in range(1, self.encoding.horizon + 1):
             ranked = np.sort(errors[cases.steps == step])
             self.widths.append(ranked[min(math.ceil((len(ranked) + 1) * level), len(ranked)) - 1])
 
-    def _unrest(self, windows: Windows, cases: Cases) -> np.ndarray:
-        return windows.unrest(cases) / self.usual_unrest + 0.25
+    def _warnings(self, windows: Windows, cases: Cases, votes: np.ndarray) -> np.ndarray:
+        """Two signs of a hard row: the target has been restless, and the votes disagree."""
+        disagreement = np.sqrt(np.abs(self.shares @ (votes - self.shares @ votes) ** 2))
+        return np.array([windows.unrest(cases), disagreement])
+
+    def _unease(self, warnings: np.ndarray) -> np.ndarray:
+        return 0.25 + np.reciprocal(self.usual) @ warnings

@@ -59,7 +59,7 @@ class Record:
         lines.append(describe(self.scores[share], f"{share} rows", self.options["level"]))
         if share == "validation":
             lines.append("These rows also steered the fit, so expect larger errors on new ones.")
-        if (alone := self.scores[share].get("attention_networks_rmse")) is not None:
+        if (alone := self.scores[share]["attention_networks_rmse"]) is not None:
             makeup += f" The {self.options['model']} networks on their own have RMSE {alone:.4g}."
         lines.append(makeup)
         ranked = sorted(self.importance.items(), key=lambda item: -item[1][0])

@@ -75,6 +75,5 @@ class Regression:
         return np.hstack([X, np.ones((len(X), 1))])
 
     def _batches(self) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(self.training), 1024):
-            part = slice(start, start + 1024)
+        for part in self.training.parts():
             yield part, self._inputs(self.training[part])

@@ -27,7 +27,7 @@ def write_model(path: PathLike, predictor: Predictor, record: Record) -> None:
         "encoding": asdict(predictor.encoding),
         "networks": [asdict(network) for network in predictor.networks],
         "depth": predictor.linear.depth,
-        "usual_unrest": predictor.usual_unrest,
+        "usual": predictor.usual,
         "widths": predictor.widths,
     }
     text = json.dumps(header, default=lambda value: value.tolist())
@@ -90,5 +90,5 @@ def _rebuild(arrays: Any) -> tuple[Predictor, Record]:
     for number, network in enumerate(networks):
         for name, value in network.model.params.items():
             value[...] = arrays[f"network{number}.{name}"].reshape(value.shape)
-    calibration = header["usual_unrest"], header["widths"]
+    calibration = header["usual"], header["widths"]
     return Predictor(encoding, ridge, linear, networks, *calibration), Record(**header["record"])

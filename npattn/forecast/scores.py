@@ -37,9 +37,9 @@ def predictions(
     predictor: Predictor, windows: Windows, cases: Cases, mean: float, season: int | None
 ) -> pd.DataFrame:
     """A row for each case: its step, the truth, the model's interval, and every forecast."""
-    model, lower, upper = predictor.forecast(windows, cases)
+    model, lower, upper, own = predictor.forecast(windows, cases)
     found = {"step": cases.steps, "actual": windows.actual[cases.rows]}
-    found |= {"lower": lower, "upper": upper, "model": model}
+    found |= {"lower": lower, "upper": upper, "model": model, "attention_networks": own}
     if not windows.encoding.history:
         found["mean"] = np.full(len(cases), mean)
     else:
@@ -79,7 +79,9 @@ def score(found: pd.DataFrame) -> dict[str, Any]:
     slack = 1e-12 * np.abs(actual)  # an exact forecast must not miss by rounding
     inside = (found["lower"] - slack <= actual) & (actual <= found["upper"] + slack)
     rows = found["actual"][~found.index.duplicated()]
+    own = errors(found["attention_networks"].to_numpy(), actual)["rmse"]
     return scores | {
+        "attention_networks_rmse": None if np.isnan(own) else own,
         "rows": len(rows),
         "zero_actuals": int(_zero(rows.to_numpy()).sum()),
         "coverage": float(inside.mean()),

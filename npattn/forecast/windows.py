@@ -75,8 +75,8 @@ class Cases:
             return self
         return self[np.sort(np.random.default_rng(0).choice(len(self), count, replace=False))]
 
-    def batches(self) -> list["Cases"]:
-        return [self[start : start + BATCH] for start in range(0, len(self), BATCH)]
+    def parts(self) -> list[slice]:
+        return [slice(start, start + BATCH) for start in range(0, len(self), BATCH)]
 
     @classmethod
     def at_step(cls, rows: np.ndarray, step: int) -> Self:
@@ -129,8 +129,8 @@ class Windows:
 
     def map(self, function: Callable[..., np.ndarray], cases: Cases) -> np.ndarray:
         """`function(X, steps)` for any number of cases, a batch of windows at a time."""
-        results = [function(self.gather(batch), batch.steps) for batch in cases.batches()]
-        return np.concatenate(results or [np.zeros(0)])
+        results = [function(self.gather(cases[part]), cases.steps[part]) for part in cases.parts()]
+        return np.concatenate(results, axis=-1)
 
     def anchor(self, cases: Cases) -> np.ndarray | float:
         count = self.encoding.anchor

@@ -98,8 +98,8 @@ def test_zero_actuals_are_left_out_of_the_relative_error():
 def test_no_partial_batch_is_lost(fitted, size):
     predictor = fitted.predictor_
     windows, cases = Windows(hourly(), predictor.encoding), Cases.at_step(np.arange(30, 200), 1)
-    parts = [predictor.change(windows, cases[i : i + size]) for i in range(0, 170, size)]
-    np.testing.assert_allclose(np.concatenate(parts), predictor.change(windows, cases), atol=1e-5)
+    parts = [predictor.forecast(windows, cases[i : i + size]) for i in range(0, 170, size)]
+    np.testing.assert_allclose(np.hstack(parts), predictor.forecast(windows, cases), atol=1e-5)
 
 
 def test_intervals_cover_what_they_promise_and_widen_with_the_step():
@@ -125,7 +125,7 @@ def test_with_every_addition_off_it_is_the_papers_model_on_levels():
     predictor = forecaster.predictor_
     assert [(n.kind, n.share, n.residual) for n in predictor.networks] == [("darnn", 1, False)]
     assert {term.kind for term in predictor.encoding.terms} == {"level"}
-    assert not predictor.encoding.anchor and predictor.linear_weight() == 0
+    assert not predictor.encoding.anchor and predictor.shares.tolist() == [1, 0]
 
 
 def test_text_is_used_as_categories_and_a_new_one_is_harmless():
