@@ -39,7 +39,7 @@ def assert_right_gradients(layer, *inputs, **options):
     options = {"directions": 2, **options}
     assert_gradients(layer, *inputs, **options)
     report = assert_gradients(layer, *inputs, method="complex", **options)
-    fell_back = [r.name for r in report.rows if r.verdict != "zero" and "complex-safe" in r.note]
+    fell_back = [r.name for r in report.rows if "complex-safe" in r.note]
     assert not fell_back, report
 
 

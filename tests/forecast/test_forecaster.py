@@ -105,8 +105,8 @@ def test_no_partial_batch_is_lost(fitted, size):
 def test_intervals_cover_what_they_promise_and_widen_with_the_step():
     forecaster = quick(horizon=3, split=(0.3, 0.3, 0.4), level=0.8).fit(hourly(3000), "y")
     assert 0.76 < forecaster.scores_["test"]["coverage"] < 0.84
-    ahead = forecaster.predict(hourly())
-    assert (ahead["upper"] - ahead["lower"]).is_monotonic_increasing
+    rows = [forecaster.predict_rows(hourly(), step) for step in (1, 2, 3)]
+    assert (np.diff([(found["upper"] - found["lower"]).mean() for found in rows]) > 0).all()
 
 
 @pytest.mark.parametrize("model", MODELS)
