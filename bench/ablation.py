@@ -12,14 +12,13 @@ from npattn.parallel import run_all
 WHERE = {
     "changes": ["sml2010", "csi300"],
     "calendar": ["bundled"],
-    "categories": ["bundled"],
+    "categories": ["pm25"],
     "angles": ["ship-no-history"],
     "compression": ["bundled"],
     "holding": ["ship-no-history"],
     "linear": ["sml2010", "csi300"],
     "dense": ["planted", "bundled"],
     "selection": ["planted"],
-    "averaging": ["bundled"],
     "all": ["sml2010", "planted", "bundled"],
 }
 

@@ -1,6 +1,7 @@
 """The `npattn` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     log, handler = logging.getLogger("npattn"), logging.StreamHandler()
     level = log.level
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a column's name may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
@@ -45,6 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `npattn predict ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:  # such as a full disk behind standard output
+        print(f"npattn: {error}; the output is not complete", file=sys.stderr)
+        return 2
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

@@ -63,7 +63,6 @@ def add_fitting(parser: argparse.ArgumentParser) -> None:
         task,
         "split",
         "training, validation and test rows or fractions (default: 0.8,0.1,0.1)",
-        type=shares,
     )
     add(task, "level", "the share of rows that an interval should cover")
 
@@ -106,10 +105,6 @@ def add_fitting(parser: argparse.ArgumentParser) -> None:
     add(training, "seed", "the same seed gives the same result")
     add(training, "jobs", "processes to train in; -1 for one on each core")
     training.add_argument("--quiet", dest="progress", action="store_false", help="no progress bar")
-
-
-def shares(text: str) -> list[float]:
-    return [float(share) for share in text.split(",")]
 
 
 def forecaster(args: argparse.Namespace) -> Forecaster:

@@ -1,6 +1,7 @@
 """Score a saved model on a table, and show which drivers it relies on."""
 
 import argparse
+from pathlib import Path
 
 from ..errors import InputError
 from ..files import check_output, write_atomically
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     outputs = [path for path in (args.out, args.attention) if path is not None]
-    if len(set(outputs)) < len(outputs):
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise InputError("--out and --attention name the same file; give each its own")
     for path in outputs:
         check_output(path, [args.model, *args.files])

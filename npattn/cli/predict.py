@@ -1,7 +1,6 @@
 """Forecast from a saved model, as CSV: time, forecast, lower, upper."""
 
 import argparse
-import sys
 
 from ..errors import InputError
 from ..files import check_output, write_atomically
@@ -31,5 +30,5 @@ def run(args: argparse.Namespace) -> int:
     if args.out:
         write_atomically(args.out, lambda file: file.write(text.encode()))
     else:
-        sys.stdout.write(text)
+        print(text.removesuffix("\n"))
     return 0

@@ -40,7 +40,9 @@ def backtest(forecaster: Options, table: Any, target: str, folds: int = 3) -> Ba
     validation, test = validation_end - train_end, rows - validation_end
     if not isinstance(folds, Integral) or folds < 1:
         raise InputError(f"folds must be a whole number, 1 or more, not {folds!r}")
-    if not test or (folds - 1) * test >= train_end:
+    if not test:
+        raise InputError("a backtest needs a test share; give one in --split, such as 0.8,0.1,0.1")
+    if (folds - 1) * test >= train_end:
         raise InputError(
             f"{folds} folds of {test:,} test rows do not fit in {rows:,} rows; "
             "choose fewer --folds, or another test share in --split"

@@ -26,19 +26,22 @@ def fit_encoding(
             terms += calendar_terms(training.index, known=False)
     if options.history:
         terms += [Term(target, kind, False) for kind in ("level", "change", "gap")]
-    needs = {"change": "changes", "turn": "changes", "category": "categories"}
+    needs = {"change": "changes", "turn": "changes", "category": "categories", "mark": "categories"}
     terms = [term for term in terms if options.uses(needs.get(term.kind, ""))]
 
     history, window = bool(options.history), options.window or 0
     anchor = _anchor(training[target], window, options) if history else 0
-    encoding = Encoding(target, window, options.horizon, history, anchor, knee, [])
+    ranges = {str(n): [c.min(), c.max()] for n, c in training.select_dtypes("number").items()}
+    floor = ranges[target][0] >= 0 and bool(knee or (training[target] == 0).sum() > 1)
+    encoding = Encoding(target, window, options.horizon, history, anchor, knee, [], ranges, floor)
     terms = fit_scaling(terms, encoding.compress(training), options.scaling)
     if not terms:
         raise InputError(
             "there is nothing to predict from: no driver varies in the training rows, and "
             "--no-history hides the target's past; add drivers, or leave that option out"
         )
-    return replace(encoding, terms=terms)
+    used = {target, *(term.source for term in terms)}
+    return replace(encoding, terms=terms, ranges={n: r for n, r in ranges.items() if n in used})
 
 
 def _anchor(y: pd.Series, window: int, options: Options) -> int:

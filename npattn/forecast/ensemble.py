@@ -39,12 +39,12 @@ class Ensemble:
             if options.uses("selection"):
                 y = self._goal(self.validation, residual)
                 terms = select_terms(scout, self.windows, self.training, self.validation, y)
-        kinds = [options.model] * options.members
-        if options.uses("dense"):
-            kinds += [DENSE] * options.members
-        else:
-            self.predictor.networks.clear()
-        self._train([self._network(kind, terms, residual, lasso) for kind in kinds], "network")
+        kinds = [options.model] * options.members + [DENSE] * options.members * options.uses(
+            "dense"
+        )
+        members = self._train([self._network(k, terms, residual, lasso) for k in kinds], "network")
+        if not options.uses("dense"):
+            self.predictor.networks = members
 
     def _scout(self, terms: list[int], residual: bool, lasso: float) -> Network:
         """The best of a few dense networks on all terms, which settles how the members learn.

@@ -42,8 +42,10 @@ def importance_table(record: Record) -> pd.DataFrame:
 def explain(predictor: Predictor, record: Record, table: pd.DataFrame) -> Explanation:
     """Scores and attention on the table's unseen rows, or on all of them if none is unseen."""
     encoding, windows = predictor.encoding, Windows(table, predictor.encoding)
-    cases = windows.cases(record.first_unseen(table[record.target]), len(table))
-    kind = "rows that the fit never saw"
+    first = record.first_unseen(table[record.target])
+    cases, kind = windows.cases(first or 0, len(table)), "rows that the fit never saw"
+    if first is None:
+        kind = "rows, without times to show whether the fit saw them"
     if not len(cases):
         cases, kind = windows.cases(0, len(table)), "rows that the fit has seen, which flatters it"
     if not len(cases):

@@ -1,5 +1,6 @@
 """`Forecaster`: a table in, forecasts in the target's units out."""
 
+import logging
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,13 +13,15 @@ from ..tables import read_table
 from .attention import attention_batches, input_names
 from .backtesting import Backtest, backtest
 from .explanation import Explanation, explain, importance_table
-from .new_rows import conform, notice_gaps, with_future
+from .new_rows import conform, notify, with_future
 from .options import Options
 from .pipeline import Fit
 from .predictor import Predictor
 from .record import Record
 from .saving import read_model, write_model
 from .windows import Cases, Windows
+
+log = logging.getLogger("npattn")
 
 COLUMNS = ["forecast", "lower", "upper"]
 
@@ -55,7 +58,7 @@ class Forecaster(Options):
         table, encoding = self._conform(table), self.predictor_.encoding
         if not encoding.history and encoding.known:
             return self._every_row(table, 1)
-        longer, steps = with_future(table, encoding, self.record_.step), np.arange(encoding.horizon)
+        longer, steps = with_future(table, encoding, self.record_), np.arange(encoding.horizon)
         cases = Cases(len(longer) - encoding.horizon + steps, steps + 1)
         found = self.predictor_.forecast(Windows(longer, encoding), cases)[:3]
         ahead = pd.DataFrame(found.T, longer.index[cases.rows], COLUMNS)
@@ -126,7 +129,9 @@ class Forecaster(Options):
 
     def _every_row(self, table: pd.DataFrame, step: int) -> pd.DataFrame:
         encoding, rows = self.predictor_.encoding, np.arange(len(table))
-        notice_gaps(table, encoding.drivers)
+        notify(table, encoding)
+        if not encoding.history and (short := encoding.history_needed + step - 2) > 0:
+            log.warning(f"the first {short} rows lack a whole window; trust them less")
         windows = Windows(table, encoding)
         cases = windows.predictable(rows, step) if encoding.history else Cases.at_step(rows, step)
         if not len(cases):

@@ -132,7 +132,6 @@ def train_network(
             batch_size=batch_size,
             clip=3.0 if dense else options.clip,
             patience=patience,
-            average=0.99 if options.uses("averaging") and not dense else 0,
             seed=network.seed,
             progress=label if options.progress else False,
         )

@@ -15,8 +15,25 @@ def gaps(table: pd.DataFrame, drivers: list[str]) -> list[str]:
     return [f"filled gaps from earlier rows in {', '.join(named[:8])}{more}"] if named else []
 
 
+def of_new_rows(table: pd.DataFrame, encoding: Encoding) -> list[str]:
+    """Of the rows that a prediction is made from."""
+    notices = gaps(table, encoding.filled + [encoding.target] * encoding.history)
+    strange = [
+        name
+        for name, (low, high) in encoding.ranges.items()
+        if (encoding.history or name != encoding.target)
+        and (np.abs(table[name].to_numpy() - (low + high) / 2) > 1.5 * (high - low)).any()
+    ]
+    if strange:
+        notices.append(
+            f"far outside the training range: {listed(strange)}. Check the values and their "
+            "units; if they are right, fit again on newer rows"
+        )
+    return notices
+
+
 def of_training(table: pd.DataFrame, training: pd.DataFrame, encoding: Encoding) -> list[str]:
-    notices, target = gaps(table, encoding.drivers), encoding.target
+    notices, target = gaps(table, encoding.filled), encoding.target
     if missing := int(table[target].isna().sum()):
         notices.append(
             f'"{target}" is missing in {missing:,} rows, which are not trained or scored on'

@@ -22,7 +22,6 @@ ADDITIONS = (
     "linear",
     "dense",
     "selection",
-    "averaging",
 )
 CHOICES = {
     "model": MODELS,
@@ -43,7 +42,7 @@ class Options:
     known: str | Sequence[str] = ()
     nowcast: bool = False
     history: bool = True
-    split: Sequence[float] = (0.8, 0.1, 0.1)
+    split: str | Sequence[float] = (0.8, 0.1, 0.1)
     level: float = 0.9
     scaling: str = "standard"
     without: str | Sequence[str] = ()
@@ -87,9 +86,13 @@ class Options:
             if not isinstance(value, Integral) or int(value) < least:
                 raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
             setattr(options, name, int(value))
-        for name, top in (("level", 1), ("rate", math.inf), ("clip", math.inf)):
+        for name, top in (("level", 1), ("rate", math.inf)):
             if not isinstance(value := getattr(self, name), Real) or not 0 < float(value) < top:
                 raise InputError(f"{name} must lie between 0 and {top}, not {value!r}")
+        if not isinstance(self.clip, Real) or not self.clip > 0:
+            raise InputError(f"clip must be above 0 (inf switches it off), not {self.clip!r}")
+        for name in ("nowcast", "history"):
+            _require(name, getattr(self, name), (True, False))
         options.window = options.window or min(max(10, options.horizon + 1), 25)
         options.decoder = options.decoder or max(1, options.hidden // 2)
         options.check_size(terms=1, rows=0)
@@ -123,6 +126,6 @@ def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else [] if names is None else [str(n) for n in names]
 
 
-def _require(name: str, value: Any, choices: Sequence[str]) -> None:
+def _require(name: str, value: Any, choices: Sequence[Any]) -> None:
     if value not in choices:
-        raise InputError(f"{name} cannot be {value!r}; choose from {', '.join(choices)}")
+        raise InputError(f"{name} cannot be {value!r}; choose from {', '.join(map(str, choices))}")

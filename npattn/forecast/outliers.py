@@ -36,3 +36,17 @@ def without_outliers(table: pd.DataFrame, training_rows: int, notices: list[str]
             )
             table[name] = np.where(wild, np.nan, values)
     return table
+
+
+def without_spikes(table: pd.DataFrame, ranges: dict[str, list[float]]) -> pd.DataFrame:
+    """A table to predict from. Later rows may not be seen, so it is judged row by row.
+
+    A value 20 times the training range outside that range is a gap, unless the one before was too.
+    """
+    table = table.copy(deep=False)
+    table.attrs = {}  # pandas would copy them with every column
+    for name, (low, high) in ranges.items():
+        values = table[name].to_numpy()
+        if (wild := np.abs(values - (low + high) / 2) > 20.5 * (high - low)).any():
+            table[name] = np.where(wild & ~np.append(False, wild[:-1]), np.nan, values)
+    return table

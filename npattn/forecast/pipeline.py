@@ -20,6 +20,7 @@ from .predictor import Predictor
 from .record import Record, landmark_of
 from .scores import predictions, score, season_length
 from .split import split_ends
+from .terms import CALENDAR
 from .windows import Windows
 
 log = logging.getLogger("npattn")
@@ -38,8 +39,10 @@ class Fit:
         if target in options.known:
             raise InputError(f'"{target}" is the target, so it cannot be --known in advance')
         require_numbers(table, [target])
+        _require_ordinary(table)
         self.table, self.options, self.notices = table, options, list[str]()
         self.ends = train_end, validation_end, _ = split_ends(options.split, len(table))
+        self.found: dict[str, pd.DataFrame] = {}  # the held-out predictions, once assessed
         self._require_rows()
         learned = without_outliers(table.iloc[:validation_end], train_end, self.notices)
         self.training_rows = training = learned.iloc[:train_end]
@@ -114,6 +117,11 @@ class Fit:
         present = self.table[self.target].notna().to_numpy()
         lead = max((options.window or 0), int(present.argmax()) * options.history) + options.horizon
         counts = present[lead:train_end].sum(), present[max(lead, train_end) : validation_end].sum()
+        cure = "if they are rows to predict, fit without them"
+        if present[:train_end].any() and not present[train_end:].any():
+            raise InputError(f'"{self.target}" is empty after the training rows; {cure}')
+        if validation_end < rows and not present[validation_end:].any():
+            self.notices.append(f"no test row has a target, so there are no test scores; {cure}")
         if counts[0] < FEWEST_TRAINING or counts[1] < FEWEST_VALIDATION:
             least = int(np.ceil((lead + FEWEST_TRAINING) / 0.8))
             raise InputError(
@@ -122,3 +130,11 @@ class Fit:
                 f"but {FEWEST_TRAINING} and {FEWEST_VALIDATION} are needed (at least {least} rows "
                 "with the default split); add rows, cut --window or --horizon, or change --split"
             )
+
+
+def _require_ordinary(table: pd.DataFrame) -> None:
+    if CALENDAR in table:
+        raise InputError(f'"{CALENDAR}" is the name of the calendar terms; rename that column')
+    for name, column in table.select_dtypes("number").items():
+        if (size := column.abs().median()) > 1e100 or 0 < size < 1e-100:
+            raise InputError(f'"{name}" is of size {size:g}, too extreme to square; rescale it')

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Predictor:
         for part in cases.parts():
             batch = cases[part]
             votes = self.votes(windows.gather(batch), batch.steps)
-            unease = self._unease(self._warnings(windows, batch, votes))
+            unease = self._unease(self._warnings(windows, batch, votes)) * windows.staleness(batch)
             change, reach = self.shares @ votes, np.take(self.widths, batch.steps - 1) * unease
             own = votes[self.attends].mean(0) if self.attends.any() else np.nan * change
             found[:, part] = windows.forecast(
@@ -89,10 +90,9 @@ class Predictor:
         warnings = self._warnings(windows, cases, votes)
         self.usual = [float(mean) or 1.0 for mean in warnings.mean(1)]
         errors = np.abs(windows.change(cases) - self.shares @ votes) / self._unease(warnings)
-        self.widths = []
-        for step in range(1, self.encoding.horizon + 1):
-            ranked = np.sort(errors[cases.steps == step])
-            self.widths.append(ranked[min(math.ceil((len(ranked) + 1) * level), len(ranked)) - 1])
+        errors /= windows.staleness(cases)
+        steps = range(1, self.encoding.horizon + 1)
+        self.widths = [_quantile(errors[cases.steps == step], level) for step in steps]
 
     def _warnings(self, windows: Windows, cases: Cases, votes: np.ndarray) -> np.ndarray:
         """Two signs of a hard row: the target has been restless, and the votes disagree."""
@@ -101,3 +101,13 @@ class Predictor:
 
     def _unease(self, warnings: np.ndarray) -> np.ndarray:
         return 0.25 + np.reciprocal(self.usual) @ warnings
+
+
+def _quantile(errors: np.ndarray, level: float) -> float:
+    """What a new error stays under, with probability `level`."""
+    n = len(errors)
+    rank, z = math.ceil((n + 1) * level), NormalDist().inv_cdf
+    # Past the largest of n errors, go on as a normal distribution would.
+    beyond = z((1 + level) / 2) / z((1 + n / (n + 1)) / 2) if rank > n else 1
+    # These rows also chose the model, which flatters it when they are few.
+    return float(np.sort(errors)[min(rank, n) - 1] * beyond * (1 + 3 / n))

@@ -26,20 +26,23 @@ class Record:
     scores: dict[str, Any]  # of the validation rows, and of the test rows if there are any
     importance: dict[str, list[float]]  # mean and spread
 
-    def first_unseen(self, column: pd.Series) -> int:
-        """The position in a table's target column of the first row that the fit never saw."""
+    def first_unseen(self, column: pd.Series) -> int | None:
+        """The position in a table's target column of the first row that the fit never saw.
+
+        Without times, that can be told only if the table holds the last rows that the fit saw.
+        """
         if isinstance(self.landmark, str) and isinstance(column.index, pd.DatetimeIndex):
             last = pd.Timestamp(self.landmark)
             if (last.tz is None) != (column.index.tz is None):
                 return int((column.index.tz_localize(None) <= last.tz_localize(None)).sum())
             return int((column.index <= last).sum())
         if isinstance(self.landmark, str) or column.count() < len(self.landmark):
-            return 0
+            return None
         rows = np.flatnonzero(column.notna())
         runs = np.lib.stride_tricks.sliding_window_view(column.to_numpy()[rows], len(self.landmark))
         found = np.flatnonzero((runs == self.landmark).all(1))
         ends = rows[found + len(self.landmark) - 1] + 1
-        return int(ends[np.abs(ends - self.ends[1]).argmin()]) if len(ends) else 0
+        return int(ends[np.abs(ends - self.ends[1]).argmin()]) if len(ends) else None
 
     def mode(self) -> str:
         """What a prediction sees, as a sentence."""

@@ -7,11 +7,11 @@ import numpy as np
 from ..errors import InputError
 
 
-def split_ends(split: Sequence[float], rows: int) -> tuple[int, int, int]:
+def split_ends(split: str | Sequence[float], rows: int) -> tuple[int, int, int]:
     """Where each share ends. `split` holds two or three counts of rows, or fractions."""
-    examples = "such as 3200,400,537 or 0.8,0.1,0.1 (or 0.9,0.1, without test rows)"
+    examples = "such as 700,100,100 or 0.8,0.1,0.1 (or 0.9,0.1, without test rows)"
     try:
-        shares = np.array(split, float)
+        shares = np.array(split.split(",") if isinstance(split, str) else split, float)
     except (TypeError, ValueError):
         shares = np.zeros(0)
     if shares.shape not in ((2,), (3,)) or not ((shares >= 0).all() and (shares[:2] > 0).all()):

@@ -22,7 +22,7 @@ HARMONICS = {"day": 4, "week": 2, "year": 1}
 @dataclass(frozen=True)
 class Term:
     source: str  # a column of the table, or CALENDAR
-    kind: str  # level, change, gap, category, sine, cosine, turn, weekend, or a key of DAYS
+    kind: str  # level, change, gap, category, mark, sine, cosine, turn, weekend, or one of DAYS
     known: bool  # whether the predicted row's own value may be seen
     detail: str | int = 0  # the category; or the harmonic, negative for a cosine
     centre: float = 0.0
@@ -39,6 +39,8 @@ class Term:
             return column.isna().to_numpy(float)
         if self.kind == "category":
             return (column.ffill() == self.detail).to_numpy(float)
+        if self.kind == "mark":  # a category in a column whose blanks mean "none"
+            return (column == self.detail).to_numpy(float)
         level = fill_forward(column.to_numpy(float))
         if self.kind in ("sine", "cosine"):
             return (np.sin if self.kind == "sine" else np.cos)(np.radians(level))
@@ -85,7 +87,8 @@ def column_terms(column: pd.Series, known: bool, angles: bool) -> Iterator[Term]
     if isinstance(column.dtype, pd.CategoricalDtype):
         counts = column.dropna().astype(str).value_counts()
         common = sorted(counts[counts >= 5].items(), key=lambda item: (-item[1], item[0]))
-        yield from (Term(name, "category", known, str(c)) for c, _ in common[:MOST_CATEGORIES])
+        for kind in ("category", "mark") if column.isna().mean() > 0.2 else ("category",):
+            yield from (Term(name, kind, known, str(c)) for c, _ in common[:MOST_CATEGORIES])
     elif angles and _wraps(column.dropna().to_numpy()):
         yield from (Term(name, kind, known) for kind in ("sine", "cosine", "turn"))
     else:
@@ -126,7 +129,7 @@ def fit_scaling(terms: list[Term], training: pd.DataFrame, scaling: str) -> list
             centre, scale = values.min(), np.ptp(values)
         else:
             centre, scale = values.mean(), values.std()
-        if term.kind in ("category", "gap"):  # a rare one must not become a huge number
+        if term.kind in ("category", "mark", "gap"):  # a rare one must not become a huge number
             scale = max(scale, 0.25)
         low, high = fence(values)
         low, high = min(low, values.min()), max(high, values.max())

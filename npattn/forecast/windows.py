@@ -7,14 +7,16 @@ A case is a row r to predict, and a step k: how far r lies past the last row tha
     the target's past   rows r-k-T+2 to r-k
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .outliers import without_spikes
 from .terms import CALENDAR, Term, fill_forward
 
 BATCH = 1024  # windows gathered at once
@@ -31,6 +33,8 @@ class Encoding:
     anchor: int  # the model predicts the change from the mean of this many last values (0: none)
     knee: float | None  # the target y is modelled as asinh(y / knee): a logarithm above the knee
     terms: list[Term]
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # of each column, in training
+    floor: bool = False  # whether the target, like a count, stops at 0
 
     @property
     def drivers(self) -> list[str]:
@@ -43,19 +47,25 @@ class Encoding:
         return [driver for driver in self.drivers if driver in known]
 
     @property
+    def filled(self) -> list[str]:
+        """The drivers in which a blank is a gap, and not a value of its own."""
+        marked = {term.source for term in self.terms if term.kind == "mark"}
+        return [driver for driver in self.drivers if driver not in marked]
+
+    @property
     def history_needed(self) -> int:
         """The rows that must come before the first predicted one. A change needs one extra."""
         return self.window + (len(self.known) < len(self.drivers))
 
     def compress(self, table: pd.DataFrame) -> pd.DataFrame:
-        table = table.copy(deep=False)
-        table.attrs = {}  # pandas would copy them with every column
         if self.knee:
+            table = table.copy(deep=False)
             table[self.target] = np.arcsinh(table[self.target] / self.knee)
         return table
 
     def expand(self, values: np.ndarray) -> np.ndarray:
-        return self.knee * np.sinh(np.clip(values, -100, 100)) if self.knee else values
+        values = self.knee * np.sinh(np.clip(values, -100, 100)) if self.knee else values
+        return np.maximum(values, 0) if self.floor else values
 
 
 @dataclass(frozen=True)
@@ -89,9 +99,12 @@ class Windows:
     def __init__(self, table: pd.DataFrame, encoding: Encoding) -> None:
         self.encoding, terms, T = encoding, encoding.terms, encoding.window
         self.actual = table[encoding.target].to_numpy(float)
-        table = encoding.compress(table)
-        self.modelled = table[encoding.target].to_numpy(float)
-        self.filled = fill_forward(self.modelled)
+        self.modelled = encoding.compress(table)[encoding.target].to_numpy(float)
+        table = encoding.compress(without_spikes(table, encoding.ranges))
+        seen = table[encoding.target].to_numpy(float)
+        self.filled = fill_forward(seen)
+        rows = np.arange(len(seen))
+        self.age = rows - fill_forward(np.where(np.isnan(seen), np.nan, rows))  # of what fills it
         self.known = sum(term.known for term in terms)
         self.past = [i for i, term in enumerate(terms) if term.source == encoding.target]
         # T rows of padding come first, so the window that ends at row r starts at r + 1.
@@ -109,13 +122,11 @@ class Windows:
 
     def cases(self, start: int, stop: int, most: int | None = None) -> Cases:
         """Every step for these rows, or a sample of `most`. A filled target is never among them."""
-        rows, H = start + np.flatnonzero(~np.isnan(self.actual[start:stop])), self.encoding.horizon
-        parts = [
-            self.predictable(rows, k).at_most(-(-(most or H * stop) // H)) for k in range(1, H + 1)
-        ]
-        return Cases(
-            *(np.concatenate([vars(p)[name] for p in parts]) for name in ("rows", "steps"))
-        )
+        rows = start + np.flatnonzero(~np.isnan(self.actual[start:stop]))
+        steps = range(1, self.encoding.horizon + 1)
+        each = len(rows) if most is None else math.ceil(most / len(steps))
+        parts = [self.predictable(rows, step).at_most(each) for step in steps]
+        return Cases(np.hstack([p.rows for p in parts]), np.hstack([p.steps for p in parts]))
 
     def gather(self, cases: Cases, depth: int | None = None) -> np.ndarray:
         """(B, T, terms), or only the newest `depth` rows of each window."""
@@ -154,6 +165,12 @@ class Windows:
         if not self.encoding.history or self.encoding.window < 2:
             return np.zeros(len(cases))
         return np.nan_to_num(np.abs(np.diff(self._last(cases, self.encoding.window)))).mean(1)
+
+    def staleness(self, cases: Cases) -> np.ndarray | float:
+        """How much further a random walk strays, when the last target seen is older than usual."""
+        if not self.encoding.history:
+            return 1.0
+        return np.sqrt(1 + self.age[cases.rows - cases.steps] / cases.steps)
 
     def _last(self, cases: Cases, count: int) -> np.ndarray:
         return self.filled[(cases.rows - cases.steps)[:, None] - np.arange(count)]

@@ -124,6 +124,23 @@ def test_ctrl_c_keeps_the_best_weights_under_a_fresh_name(npattn):
     assert rescued.predictor_.attention_networks() and len(rescued.predict("t.csv")) == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's resource limits")
+@pytest.mark.parametrize(
+    ("limit", "command", "message"),
+    [
+        ("-v 1500000", "fit t.csv --target y --window 1000000", "GB of memory"),
+        ("-v 1500000", "fit t.csv --target y --hidden 1024 --members 12", "out of memory"),
+        ("-f 4", "predict m.npz t.csv --rows > p.csv", "not complete"),
+    ],
+)
+def test_a_memory_cap_or_a_full_disk_ends_with_a_message(npattn, limit, command, message):
+    npattn("fit t.csv --target y --out m.npz")
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2]), "OPENBLAS_NUM_THREADS": "1"}
+    line = f"ulimit {limit}; {sys.executable} -B -m npattn {command}"
+    done = subprocess.run(line, shell=True, env=env, capture_output=True, text=True)
+    assert done.returncode and message in done.stderr and "Traceback" not in done.stderr
+
+
 def test_the_demo_beats_both_baselines(npattn):
     status, out, _ = npattn("demo --out demo.html")
     assert status == 0 and "beats the last value" in out and "does not beat" not in out

@@ -251,3 +251,40 @@ def test_sml2010_reaches_the_papers_best(shared):
     table = read_table(*sorted((shared / "sml2010").iterdir()))
     forecaster = Forecaster(nowcast=True, split=(3200, 400, 537), progress=False)
     assert rmse(forecaster.fit(table, "4:Temperature_Habitacion_Sensor")) <= 0.0197
+
+
+def test_blanks_that_mean_no_are_not_filled():
+    table = hourly(400)
+    table["event"] = np.where(np.random.default_rng(0).random(400) < 0.1, "sale", None)
+    table["y"] += 9 * table["event"].notna()
+    forecaster = quick(known=["event", "a"]).fit(table, "y")
+    assert rmse(forecaster) < 0.5
+
+
+def test_a_stale_target_widens_the_interval(fitted, caplog):
+    table = hourly()
+    table.loc[table.index[-20:], "y"] = np.nan
+    fresh, stale = (fitted.predict_rows(t)[-10:].diff(axis=1)["upper"] for t in (hourly(), table))
+    assert stale.mean() > 1.5 * fresh.mean() and '"y" (20)' in caplog.text
+
+
+def test_a_lone_spike_in_new_rows_is_a_gap_and_is_named(fitted, caplog):
+    spiked, blank = hourly(), hourly()
+    spiked.iloc[-3, -1], blank.iloc[-3, -1] = 1e9, np.nan
+    assert fitted.predict(spiked).equals(fitted.predict(blank))
+    assert 'far outside the training range: "y"' in caplog.text
+
+
+def test_rows_at_another_step_are_refused(fitted):
+    with pytest.raises(InputError, match="1D apart.*step of 1h"):
+        fitted.predict(hourly().set_axis(pd.date_range("2024-01-01", periods=200)))
+
+
+def test_a_count_is_never_forecast_below_zero():
+    table = hourly().assign(y=np.random.default_rng(0).poisson(0.3, 200))
+    assert quick().fit(table, "y").predict_rows(table).min(axis=None) == 0
+
+
+def test_a_level_beyond_the_validation_rows_still_widens_the_interval():
+    high, higher = (quick(level=p).fit(hourly(), "y").predictor_.widths for p in (0.99, 0.999))
+    assert higher[0] > 1.2 * high[0]
