@@ -13,6 +13,7 @@ from statistics import mean
 if not __package__:  # run as a file
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
+from bench import common
 from bench.forecasting.runs import METHODS, PEERS, UNSEEDED, applies, result_path, run
 from bench.forecasting.sets import SETS
 from npattn.parallel import run_all
@@ -66,12 +67,7 @@ def print_table(args, title, columns):
     for name in args.sets:
         label = name + LABELS[SETS[name].origin]
         table.append([label, *(cell(args, name, *column) for column in columns.values())])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * width for width in widths])
-    print(title, end="\n\n")
-    for row in table:
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
-    print()
+    common.print_table(title, table[0], table[1:])
 
 
 def main(argv=None):

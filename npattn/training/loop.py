@@ -1,4 +1,4 @@
-"""The training loop: minibatches, clipping, a running average, and early stopping."""
+"""The training loop: minibatches, clipping and early stopping."""
 
 import math
 from dataclasses import dataclass, field
@@ -78,7 +78,6 @@ def train(
     epoch_size: int | None = None,
     clip: float = math.inf,
     patience: int | None = None,
-    average: float = 0.0,
     shuffle: bool = True,
     seed: int = 0,
     progress: bool | str = True,
@@ -87,8 +86,7 @@ def train(
 
     The best are those of the epoch with the lowest loss on `validation`, or the last without it.
     `patience` stops after that many epochs without a new best. `epoch_size` limits an epoch to
-    that many examples, `clip` limits the gradient's length, and `average` (such as 0.99) judges
-    and keeps a running average of the weights. A string for `progress` labels the bar.
+    that many examples, and `clip` the gradient's length. A string for `progress` labels the bar.
     """
     if min(epochs, batch_size) < 1:
         raise InputError(f"epochs and batch_size must be 1 or more, not {epochs}, {batch_size}")
@@ -98,7 +96,7 @@ def train(
     loss, rng = MeanSquaredError(weights.flat.dtype), np.random.default_rng(seed)
     size = min(len(data), epoch_size or len(data))
     step, steps = 0, epochs * math.ceil(size / batch_size)
-    best, averaged = weights.flat.copy(), weights.flat.copy()
+    best = weights.flat.copy()
     label = progress if isinstance(progress, str) else "training"
     bar = _Bar(total=steps, desc=label, unit="step", disable=not progress, leave=False)
     try:
@@ -116,13 +114,9 @@ def train(
                 optimiser.step(weights.flat, gradient, schedule(step, steps))
                 weights.publish()
                 step, total = step + 1, total + value * len(which)
-                if average:  # a young average forgets faster, so the random start soon fades
-                    averaged += max(1 - average, 9 / (9 + step)) * (weights.flat - averaged)
                 bar.update()
 
             history.training.append(total / size)
-            current = weights.flat.copy()
-            weights.set(averaged if average else current)
             if validation is not None:
                 history.validation.append(_mean_loss(model, loss, validation))
                 if not math.isfinite(history.validation[-1]):
@@ -130,7 +124,6 @@ def train(
                 bar.set_postfix_str(f"validation loss {history.validation[-1]:.4g}", refresh=False)
             if validation is None or np.argmin(history.validation) == epoch - 1:
                 best[:], history.best_epoch = weights.flat, epoch
-            weights.set(current)
             if patience is not None and epoch - history.best_epoch >= patience:
                 break
     except KeyboardInterrupt:

@@ -78,10 +78,9 @@ def test_schedules():
     assert cosine == pytest.approx([0.05, 1, 0.5, 0], abs=1e-3)
 
 
-@pytest.mark.parametrize("average", [0, 0.9])
-def test_a_layer_without_a_base_class_trains(average):
+def test_a_layer_without_a_base_class_trains():
     line = Line()
-    train(line, LINE, optimiser=SGD(0.2), epochs=200, average=average, progress=False)
+    train(line, LINE, optimiser=SGD(0.2), epochs=200, progress=False)
     np.testing.assert_allclose([*line.params["w"], line.params["b"]], [2, -1, 0.5], atol=1e-4)
 
 
