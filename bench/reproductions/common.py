@@ -121,11 +121,6 @@ def spread(values, style):
     return f"{mean} ± {np.std(values, ddof=1):{style}}" if np.size(values) > 1 else mean
 
 
-def print_table(title, headings, rows):
-    lines = [headings, ["---"] * len(headings), *rows]
-    print(title, "", *(f"| {' | '.join(map(str, line))} |" for line in lines), "", sep="\n")
-
-
 def save(fig, out, name):
     out.mkdir(parents=True, exist_ok=True)
     fig.savefig(path := out / f"reproductions-{name}.png", dpi=110)

@@ -10,9 +10,10 @@ from npattn.models import DARNN_VARIANTS
 from npattn.parallel import run_all
 from npattn.training import Adam, schedules, train
 
+from ..common import print_table
 from ..gradients.common import COLOURS
 from . import common
-from .common import FORMS, WINDOW, Problem, mae, print_table, rmse, spread
+from .common import FORMS, WINDOW, Problem, mae, rmse, spread
 
 FILES = "csi300/tg.csv", "csi300/hs300.csv"
 VARIANTS = "darnn-two-pass", "darnn"
@@ -89,9 +90,11 @@ def plot(runs, actual, title):
         for kind, items in (("input", "driver"), ("temporal", "row of the window")):
             ax, (steps, count) = axes[f"{form} {kind}"], run[kind].shape
             edges = 0.5, count + 0.5, steps + 0.5, 0.5
-            image = ax.imshow(run[kind], cmap="Blues", vmin=0, aspect="auto", extent=edges)
+            image = ax.imshow(run[kind], cmap="Blues", aspect="auto", extent=edges)
+            image.set_clim(0, max(2 / count, run[kind].max()))
+            ax.locator_params(integer=True)
             step = "encoder step" if kind == "input" else "decoder step"
-            ax.set(title=f"{kind.capitalize()} attention, on {form}", xlabel=items, ylabel=step)
+            ax.set(title=f"{kind.capitalize()} attention, {form}", xlabel=items, ylabel=step)
             fig.colorbar(image, pad=0.02).ax.axhline(1 / count, color=COLOURS[1], lw=2)
     axes["test"].set(title=f"{title}: two-pass DA-RNN, seed 0", xlabel="test row", ylabel="target")
     axes["test"].legend(frameon=False)

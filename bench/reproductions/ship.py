@@ -9,9 +9,10 @@ from npattn.layers import DotProductAttention, FeedForward
 from npattn.parallel import run_all
 from npattn.training import SGD, Adam, train
 
+from ..common import print_table
 from ..gradients.common import figure
 from . import common
-from .common import print_table, rmse, spread, windows
+from .common import rmse, spread, windows
 
 FILES = ("ship/saildrone_sd1024.csv.gz",)
 PROJECTIONS = {  # typed in, as the recipe has them

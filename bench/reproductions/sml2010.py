@@ -13,9 +13,10 @@ from npattn.models import DARNN_VARIANTS
 from npattn.parallel import run_all
 from npattn.training import Adam, schedules, train
 
+from ..common import print_table
 from ..gradients.common import COLOURS, figure
 from . import common
-from .common import FORMS, WINDOW, Problem, mae, print_table, rmse, spread
+from .common import FORMS, WINDOW, Problem, mae, rmse, spread
 
 FILES = "sml2010/NEW-DATA-1.T15.txt", "sml2010/NEW-DATA-2.T15.txt"
 TARGET = "4:Temperature_Habitacion_Sensor"
@@ -177,6 +178,7 @@ def plot(results, baselines, title, published):
             scores = [published[name] for name in variants]
             ax.scatter(scores, rows, marker="D", s=24, color="black", label="published, 128 units")
         ax.axvline(rmse(baselines["least squares"]), color=COLOURS[2], label="least squares")
+        ax.locator_params("x", nbins=5)
         if form == "levels":
             ax.axvline(rmse(baselines["last value"]), color="grey", ls="--", label="last value")
         ax.set(
