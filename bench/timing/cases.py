@@ -17,8 +17,8 @@ from .startup import startup as startup  # a group, like the functions below
 FIXED = [(10, 81, 64, 128), (10, 16, 64, 128), (10, 81, 128, 128), (10, 67, 20, 32)]
 FIXED += [(48, 8, 32, 256)]
 LONG = 30_025
-# torch.compile is slow to compile, so it joins where eager PyTorch comes closest to JAX.
-COMPILED = [(10, 81, 128, 128), (10, 16, 64, 128), (10, 81, 64, 4096)]
+# torch.compile is slow to compile, so it joins only each model's widest training step.
+COMPILED = {"darnn": (10, 81, 128, 128), "attention_lstm": (10, 16, 64, 128)}
 
 
 def normal(*shape, dtype=np.float32):
@@ -57,7 +57,7 @@ def gradients(args):
 
 def step(args):
     for size in fixed(args):
-        compiled = args.compile and size == COMPILED[0]
+        compiled = args.compile and size == COMPILED["darnn"]
         yield "DA-RNN training step", size, 2, everyone("training", "darnn", size, compiled)
 
 
@@ -73,7 +73,8 @@ def fresh(args):
 
 def attention_lstm(args):
     for size in [(3, 3, 4, 2)] if args.quick else [(10, 16, m, 128) for m in (4, 32, 64)]:
-        contenders = everyone("training", "attention_lstm", size, args.compile and size in COMPILED)
+        compiled = args.compile and size == COMPILED["attention_lstm"]
+        contenders = everyone("training", "attention_lstm", size, compiled)
         yield "Attention-LSTM training step", size, 2, contenders
 
 
@@ -81,7 +82,7 @@ def predict(args):
     models = ("DA-RNN", "darnn", (10, 81, 64)), ("Attention-LSTM", "attention_lstm", (10, 16, 32))
     for label, name, size in models:
         size = (3, 3, 5, 512) if args.quick else (*size, 4096)
-        contenders = everyone("prediction", name, size, args.compile and size in COMPILED)
+        contenders = everyone("prediction", name, size)
         yield f"{label}, a whole table", size, 2, contenders
         size = (*size[:3], 1)
         contenders = everyone("prediction", name, size)

@@ -36,8 +36,7 @@ def startup(args):
     """The two models differ, so this is the one case in which no outputs are compared."""
     columns = pd.read_csv(TABLE).select_dtypes("number").columns
     ours, theirs = args.out / "speed-model.npz", args.out / "speed-model.pt"
-    if not ours.exists():
-        python("-m", "npattn", "fit", TABLE, "--target", columns[-1], "--epochs", 1, "--out", ours)
+    python("-m", "npattn", "fit", TABLE, "--target", columns[-1], "--epochs", 1, "--out", ours)
     torch.save(to_torch(DARNN(len(columns) - 1).params), theirs)
     contenders = {
         "npattn": (lambda: python("-m", "npattn", "predict", ours, TABLE), lambda _: {}),

@@ -34,6 +34,7 @@ def measure(args):
     torch.set_num_threads(args.threads)
     cache = args.out.resolve() / "speed-cache"
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache / "torch")
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no workers that outlive a compilation
     jax_peer.cache_in(cache / f"jax-{args.threads}")
     cache.mkdir(parents=True, exist_ok=True)
     rows = []
