@@ -13,8 +13,9 @@ products that are needed anyway.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -107,16 +108,23 @@ class Banded:
     def __init__(self, u: Array, H: Array, mask: Array | None, causal: bool) -> None:
         rows = max(BAND, u.shape[1] // 16 + 1)  # each band has a copy of H, so 16 at most
         self.bands = [slice(top, top + rows) for top in range(0, u.shape[1], rows)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            tasks = pool.map(lambda i: Tiled(u[:, i], H, mask, causal, i.start), self.bands)
-            self.parts = list(tasks)
+        self.parts = _on_cores(lambda i: Tiled(u[:, i], H, mask, causal, i.start), self.bands)
         self.context = np.concatenate([part.context for part in self.parts], 1)
 
     def backward(self, dc: Array) -> tuple[Array, Array]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            tasks = pool.map(Tiled.backward, self.parts, [dc[:, i] for i in self.bands])
-            du, dH = zip(*tasks, strict=True)
+        shares = _on_cores(Tiled.backward, self.parts, [dc[:, i] for i in self.bands])
+        du, dH = zip(*shares, strict=True)
         return np.concatenate(du, 1), sum(dH[1:], dH[0])
 
     def weights(self) -> Array:
         return np.concatenate([part.weights() for part in self.parts], 1)
+
+
+def _on_cores(function: Callable[..., Any], *arguments: list) -> list:
+    """`map`, with a thread for each core that this process may use, if more than one would work."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = min(cores or 1, len(arguments[0]))
+    if threads == 1:
+        return list(map(function, *arguments))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, *arguments))
