@@ -24,7 +24,7 @@ from .models.ablation import NoAttention
 # Equations, each with how to read its value (batch last) from the variables v of a function.
 # v.layer is the layer at work, and v.result what the function returns.
 Readers = dict[str, Callable[[Any], Any]]
-_ASKS: Readers = {"q = Wq^T h / sqrt(d)": lambda v: v.layer._q, "u = Wk q": lambda v: v.u}
+_ASKS: Readers = {"q = Wq^T h": lambda v: v.layer._q, "u = Wk q / sqrt(d)": lambda v: v.u}
 _ANSWERS: Readers = {
     "w = softmax(e)": lambda v: v.self.weights().T,
     "c = sum_j w_j h_j": lambda v: v.self.context,
@@ -89,7 +89,7 @@ WATCHED: dict[tuple[type, Callable, str], Readers] = {
     (DotProductAttention, Tiled.backward, "return"): {_DE: lambda v: v.de.T},
     (DotProductAttention, DotProductAttention.apply_backward, "return"): {
         "du = sum_j de_j h_j": lambda v: v.du,
-        "dq = Wk^T du / sqrt(d): the gradient of Wq^T h": lambda v: v.dq,
+        "dq = Wk^T du / sqrt(d)": lambda v: v.dq,
         "dh_j = w_j dc + de_j u from each row that asks, + Wq dq if row j asks": lambda v: v.result,
     },
     (DARNN, NoAttention.step, "return"): {
@@ -117,7 +117,7 @@ GRADIENTS: dict[type, dict[str, str]] = {
     | {"h_0": "the rest of W^T dz, at the first step", "s_0": "ds * f, at the first step"},
     AdditiveAttention: {"W": "sum_t sum_{i} da_{i} {state}^T", "b": "sum_t sum_{i} da_{i}"}
     | {"U": "sum_t sum_{i} da_{i} ({item})^T", "v": "sum_t sum_{i} d{e}_{i} z_{i}"},
-    DotProductAttention: {"Wq": "sum h dq^T", "Wk": "sum du q^T", "Wv": "sum c dy^T"},
+    DotProductAttention: {"Wq": "sum h dq^T", "Wk": "sum du q^T / sqrt(d)", "Wv": "sum c dy^T"},
     DARNN: {"X": "alpha * dx~ + its other readers' shares", "past": "from_past's dx"},
     MeanSquaredError: {"target": "-dy"},
 }

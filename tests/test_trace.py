@@ -109,8 +109,10 @@ def test_dot_product_values_obey_their_equations(name):
         v, h, H, dy = parts[""], inputs[0][0], inputs[0][0], parts["loss"]["dy"]
     Wq, Wk, Wv = (layer.params[name] for name in ("Wq", "Wk", "Wv"))
     scale = Wq.shape[1] ** -0.5
-    same([v["q"], v["y"], v["dq"]], [h @ Wq * scale, v["c"] @ Wv, v["du"] @ Wk * scale])
-    same([v["u"], v["c"], v["dc"], v["du"]], [v["q"] @ Wk.T, v["w"] @ H, dy @ Wv.T, v["de"] @ H])
+    same([v["q"], v["y"], v["dq"]], [h @ Wq, v["c"] @ Wv, v["du"] @ Wk * scale])
+    same(v["u"], v["q"] @ Wk.T * scale)
+    same(v["dWk"], np.atleast_2d(v["du"]).T @ np.atleast_2d(v["q"]) * scale)
+    same([v["c"], v["dc"], v["du"]], [v["w"] @ H, dy @ Wv.T, v["de"] @ H])
     same(v["e_j"][v["w"] > 0], (v["u"] @ H.T)[v["w"] > 0])
     check_softmax(v["e_j"], v["w"], v["dc"] @ H.T, v["de"])
 

@@ -12,7 +12,8 @@ Products can be regrouped, so the keys and the values are never formed. For the 
                 dWk = du q' / sqrt(d),    dq = Wk' du / sqrt(d)
                 dWq = h dq',              dh += Wq dq
 
-`OneQuery` finds c when only the last row asks, and `Tiled` when every row does.
+`OneQuery` finds c when only the last row asks, and `Tiled` when every row does (`Banded`, if they
+are many).
 """
 
 from typing import Self
@@ -68,8 +69,8 @@ class DotProductAttention(Layer):
         """H (m, T, B) -> y (d, T, B), or (d, B) with `last`."""
         Wq, Wk, Wv = self.params.values()
         h = H[:, -1] if self.last else H
-        self._q = Wq.T.dot(columns(h)) * self.scale
-        u = Wk.dot(self._q).reshape(h.shape)
+        self._q = Wq.T.dot(columns(h))
+        u = Wk.dot(self._q * self.scale).reshape(h.shape)
         every_row = Banded if H.shape[1] > BAND else Tiled
         rows = OneQuery(u, H, mask) if self.last else every_row(u, H, mask, self.causal)
         self._tape = h, rows
@@ -81,7 +82,7 @@ class DotProductAttention(Layer):
         columns(rows.context).dot(dy.T, out=dWv)
         du, dH = rows.backward(Wv.dot(dy).reshape(h.shape))
         du = columns(du)
-        du.dot(self._q.T, out=dWk)
+        du.dot((self._q * self.scale).T, out=dWk)
         dq = Wk.T.dot(du) * self.scale
         columns(h).dot(dq.T, out=dWq)
         dh = dH[:, -1] if self.last else dH
