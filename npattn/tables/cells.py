@@ -24,9 +24,11 @@ _DATE = re.compile(
 _CLOCK = re.compile(CLOCK, re.IGNORECASE)
 _PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _NUMBER = re.compile(
-    r"(?P<sign>[-+(]?)[$€£¥₹]? ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
+    r"(?P<sign>[-+(]?)(?:[A-Z]{0,2}\$|[€£¥₹])? *(?P<inner>[-(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
     r"(?P<exponent>[eE][-+]?\d+)?(?P<unit> ?(?:[^\W\d]|[%°$€£¥₹/]){1,6}[23]?)?(?P<after>[-)]?)"
 )
+_ZERO = re.compile(r"[$€£¥₹] *-|- +[$€£¥₹]")  # as a spreadsheet's accounting format shows it
 # The digits of a number whose decimal mark is a point, and of one whose mark is a comma.
 _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
 _COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
@@ -48,8 +50,11 @@ def number(text: str) -> Number | None:
     """Take apart 1,234.5 or 1.234,5 or (12) or 12- or $3 or 4.5% or 6K or 7 kW."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+        text = text.replace("–", "-")
     found = _NUMBER.fullmatch(text.strip())
-    if not found or (found["sign"] == "(") != (found["after"] == ")"):
+    if not found:
+        return Number("0", "0", "") if _ZERO.fullmatch(text.strip()) else None
+    if (found["sign"] + found["inner"]).count("(") != found["after"].count(")"):
         return None
     sign = "-" if found["sign"] == "-" or found["inner"] or found["after"] else ""
     digits, exponent = found["digits"], found["exponent"] or ""

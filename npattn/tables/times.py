@@ -2,6 +2,7 @@
 
 import logging
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,9 @@ def find_time(frame: pd.DataFrame) -> list[str]:
     """The columns that tell the time, if it is safe to say. Hours join a date that repeats."""
     kinds = {str(name): holds(column) for name, column in frame.items()}
     parts = {_part(name): name for name in reversed(kinds) if kinds[name] != "blank"}
+    for before, name in pairwise(kinds):
+        if fold(before) == "hh" and fold(name) == "mm" and name != parts.get("month"):
+            parts.setdefault("minute", name)  # YY MM DD hh mm
     named = [name for name in kinds if TIME_NAME.search(name)]
     dates = [name for name, kind in kinds.items() if kind == "date"]
     clocks = sorted((n for n in kinds if kinds[n] == "clock"), key=lambda name: name not in named)

@@ -183,3 +183,10 @@ def test_dates_in_an_unknown_form_never_become_categories(read):
 def test_between_spaces_one_name_may_head_a_date_and_a_time(read):
     table = read("y time\n1 2024-01-13 05:00\n2 2024-01-13 06:00\n")
     assert table["y"].tolist() == [1, 2] and table.index.hour.tolist() == [5, 6]
+
+
+def test_mm_after_hh_is_the_minute(read):
+    times = pd.date_range("2024-03-13 22:00", periods=30, freq="10min")
+    rows = "".join(f"{t:%Y %m %d %H %M} {i}.5\n" for i, t in enumerate(times))
+    table = read("#YY MM DD hh mm wind\n" + rows)
+    assert list(table.index) == list(times) and list(table) == ["wind"]

@@ -135,3 +135,27 @@ def test_points_among_whole_hundreds_group_thousands(read):
     text = "x\ty\n955\t1\n1.046\t1\n1.120\t1\n2.000\t1\n"
     assert read(text)["x"].tolist() == [955, 1046, 1120, 2000]
     assert read(text, decimal=".")["x"].tolist() == [955, 1.046, 1.12, 2]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("$(1,200.50)", -1200.5),
+        (" $   (12.50)", -12.5),
+        (" $   12.50 ", 12.5),
+        (" $ -   ", 0),
+        (" -   € ", 0),
+        ("–12.5", -12.5),
+        ("R$ 12.5", 12.5),
+        ("-US$12.5", -12.5),
+    ],
+)
+def test_losses_and_zeros_in_accounting_formats_are_kept(read, cell, value):
+    table = read(f'day,profit\n1,$3.25\n2,"{cell}"\n3,$4.75\n')
+    assert table["profit"].tolist() == [3.25, value, 4.75]
+
+
+@pytest.mark.parametrize("cell", ["$(12", "$12)", "((12)", "10–12"])
+def test_an_unpaired_bracket_or_a_range_is_no_number(read, cell):
+    table = read(f"day,profit\n1,$3.25\n2,{cell}\n3,$4.75\n")
+    assert table["profit"].isna().tolist() == [False, True, False]
