@@ -26,8 +26,11 @@ def label(name):
 
 
 def fit(table, target, **options):
-    logging.getLogger("npattn").setLevel(logging.ERROR)
-    return Forecaster(progress=False, **options).fit(table, target)
+    logging.disable(logging.WARNING)  # the same notices, for every seed
+    try:
+        return Forecaster(progress=False, **options).fit(table, target)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def rmse(forecaster, method="model"):
