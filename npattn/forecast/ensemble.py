@@ -39,9 +39,9 @@ class Ensemble:
             if options.uses("selection"):
                 y = self._goal(self.validation, residual)
                 terms = select_terms(scout, self.windows, self.training, self.validation, y)
-        kinds = [options.model] * options.members + [DENSE] * options.members * options.uses(
-            "dense"
-        )
+        kinds = [options.model] * options.members
+        if options.uses("dense"):
+            kinds += [DENSE] * options.members
         members = self._train([self._network(k, terms, residual, lasso) for k in kinds], "network")
         if not options.uses("dense"):
             self.predictor.networks = members
@@ -66,9 +66,9 @@ class Ensemble:
 
     def _goal(self, cases: Cases, residual: bool) -> np.ndarray:
         change = self.windows.change(cases)
-        return (
-            change - self.windows.map(self.predictor.linear.predict, cases) if residual else change
-        )
+        if residual:
+            change -= self.windows.map(self.predictor.linear.predict, cases)
+        return change
 
     def _network(self, kind: str, terms: list[int], residual: bool, lasso: float) -> Network:
         encoding, options = self.windows.encoding, self.options
