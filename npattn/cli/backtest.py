@@ -3,9 +3,9 @@
 import argparse
 import json
 
-from ..files import check_output, write_atomically
+from ..files import check_output
 from . import arguments
-from .output import as_csv
+from .output import write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
         check_output(args.out, args.files)
     result = forecaster.backtest(arguments.read(args), args.target, args.folds)
     if args.out:
-        write_atomically(args.out, lambda file: file.write(as_csv(result.predictions).encode()))
+        write_csv(result.predictions, args.out)
     folds = result.folds.reset_index().to_dict("records")
     found = {"mode": result.mode, "folds": folds, "test": result.scores}
     print(json.dumps(found, default=lambda time: time.isoformat()) if args.json else result)

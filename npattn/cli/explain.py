@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import check_output, write_atomically
+from ..files import check_output
 from ..forecast import load
 from ..report import require_matplotlib, write_report
 from . import arguments
-from .output import as_csv
+from .output import write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +31,7 @@ def run(args: argparse.Namespace) -> int:
     forecaster = load(args.model)
     table = arguments.read(args, forecaster.record_.reading)
     if args.attention:
-        text = as_csv(forecaster.attention(table))
-        write_atomically(args.attention, lambda file: file.write(text.encode()))
+        write_csv(forecaster.attention(table), args.attention)
     found = forecaster.explain(table)
     if args.out:
         write_report(found, args.out)

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from ..files import write_atomically
+
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -10,3 +12,7 @@ def as_csv(table: pd.DataFrame) -> str:
     names = [f"'{name}" if name.startswith(FORMULA_STARTS) else name for name in table.columns]
     labels = ["time", *table.index.names[1:]]
     return table.to_csv(header=names, index_label=labels, lineterminator="\n")
+
+
+def write_csv(table: pd.DataFrame, path: str) -> None:
+    write_atomically(path, lambda file: file.write(as_csv(table).encode()))

@@ -3,10 +3,10 @@
 import argparse
 
 from ..errors import InputError
-from ..files import check_output, write_atomically
+from ..files import check_output
 from ..forecast import load
 from . import arguments
-from .output import as_csv
+from .output import as_csv, write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +26,9 @@ def run(args: argparse.Namespace) -> int:
     table = arguments.read(args, forecaster.record_.reading)
     arguments.tell(forecaster.record_.mode())
     step = 1 if args.step is None else args.step
-    text = as_csv(forecaster.predict_rows(table, step) if args.rows else forecaster.predict(table))
+    found = forecaster.predict_rows(table, step) if args.rows else forecaster.predict(table)
     if args.out:
-        write_atomically(args.out, lambda file: file.write(text.encode()))
+        write_csv(found, args.out)
     else:
-        print(text.removesuffix("\n"))
+        print(as_csv(found).removesuffix("\n"))
     return 0
