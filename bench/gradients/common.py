@@ -5,6 +5,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from bench import common
+
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")  # distinct to colour-blind readers
 
 
@@ -16,13 +18,7 @@ def options(doc):
 
 
 def print_table(title, headings, rows):
-    print(f"{title} (seeded synthetic data)\n")
-    table = [[str(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * width for width in widths])
-    for row in table:
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
-    print()
+    common.print_table(f"{title} (seeded synthetic data)", headings, rows)
 
 
 def figure(panels=1, height=3.8, **shared):
